@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
-from nmemory.records.errors import NMemoryError, quoted
-from nmemory.records.fences import EVERYTHING, Fence, checked_prefix
+from nmemory.records.errors import NMemoryError, invalid, quoted
+from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.replies import counted
 from nmemory.records.times import Clock, system_clock
 from nmemory.store import clones, fence_sql
@@ -156,7 +156,10 @@ class Context(NamedTuple):
         """Return the projects that a read may see: those that it names, or else the default."""
         if project_id is None and project_prefix is None:
             return self.default_fence
-        return Fence(project_id, checked_prefix(project_prefix))
+        if project_prefix is not None and (not project_prefix.strip() or project_prefix[-1] == "/"):
+            hint = "Give a project such as 'acme', which also takes 'acme/api'; or leave it out."
+            raise invalid(f"project_prefix {quoted(project_prefix)} is blank or ends in '/'.", hint)
+        return Fence(project_id, project_prefix)
 
     @contextmanager
     def read(self, fence: Fence | None = None) -> Iterator[Transaction]:
@@ -276,10 +279,9 @@ def _default_db(environ: Mapping[str, str]) -> str:
 def _refuse_placeholder(name: str, value: str) -> str:
     """Return a setting, unless it holds a placeholder such as `${HOME}` that a host left."""
     if ("$" in value or "%" in value) and re.search(r"\$\{.*\}|^\$\w+|^%\w+%", value):
-        raise _bad_setting(
-            f"The {name} {quoted(value)} holds a variable that was not expanded.",
-            "This host does not expand it: write the value itself in the host's settings.",
-        )
+        message = f"The {name} {quoted(value)} holds a variable that was not expanded."
+        hint = "This host does not expand it: write the value itself in the host's settings."
+        raise _bad_setting(message, hint)
     return value
 
 

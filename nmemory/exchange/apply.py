@@ -14,14 +14,7 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import Fence
 from nmemory.records.ids import alias_id, capsule_id, node_id, session_id
 from nmemory.records.replies import Reply, optional
-from nmemory.records.tables import (
-    Record,
-    identity,
-    is_forgotten,
-    is_live_capsule,
-    merged,
-    undone_imports,
-)
+from nmemory.records.tables import Record, identity, is_forgotten, is_live_capsule, undone_imports
 from nmemory.store import (
     aliases,
     capsules,
@@ -106,10 +99,7 @@ class WouldRevive(Exception):
 
 
 def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
-    """Check each offered record, merge it with this store's copy, and write what changed.
-
-    Capsules whose keys are in `left_behind` are skipped.
-    """
+    """Check, merge and write each offered record, but for the capsules keyed in `left_behind`."""
     tx = writer.tx
     changed_edges: list[Edge] = []
     added: set[str] = set()
@@ -131,7 +121,7 @@ def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: se
         before = by_identity(tx, identity(offered))
         if before and undone_imports(offered):
             before = _kept_if_used(writer, before, offered)
-        after = merged(before, offered)
+        after = tables.merged(before, offered)
         tally.count(before, offered, after)
         if after == before:
             continue
@@ -172,7 +162,7 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
     """Return our capsule, shielded from another store's `import --undo` if it is built on here."""
     # Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
     # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
-    if not is_live_capsule(ours) or is_live_capsule(merged(ours, undone)):
+    if not is_live_capsule(ours) or is_live_capsule(tables.merged(ours, undone)):
         return ours
     number, runs = number_of(writer.tx, identity(ours)) or 0, undone_imports(undone)
     if all(by in runs for *_, by in imports.uses(writer.tx, [number])):

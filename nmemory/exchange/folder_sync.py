@@ -58,11 +58,9 @@ def sync_folder(context: Context, given: str) -> FolderSync:
         folder.mkdir(mode=0o700, exist_ok=True)
         snapshots = sorted(filter(_is_snapshot, folder.iterdir()))
     if not passphrase and any(path.suffix == _ENCRYPTED for path in snapshots):
-        raise NMemoryError(
-            "wrong_passphrase",
-            f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set.",
-            "Nothing was changed. Set it as on the other machines.",
-        )
+        message = f"The snapshots in {given} are encrypted, and {_PASSPHRASE} is not set."
+        hint = "Nothing was changed. Set it as on the other machines."
+        raise NMemoryError("wrong_passphrase", message, hint)
     with ExitStack() as stack:
         # All are decrypted before any is merged, so that a wrong passphrase changes nothing.
         files = {path: _open_snapshot(path, passphrase, stack) for path in snapshots}
@@ -196,9 +194,7 @@ def _load_pyrage() -> Any:
     try:
         import pyrage
     except ImportError:
-        raise NMemoryError(
-            "missing_extra",
-            f"{_PASSPHRASE} is set, but encryption is not installed.",
-            "Nothing was written. Install nMEMORY with the extra: nmemory[encrypt].",
-        ) from None
+        message = f"{_PASSPHRASE} is set, but encryption is not installed."
+        hint = "Nothing was written. Install nMEMORY with the extra: nmemory[encrypt]."
+        raise NMemoryError("missing_extra", message, hint) from None
     return pyrage

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from copy import deepcopy
 from itertools import count
 from tempfile import SpooledTemporaryFile
-from typing import IO, Annotated, Any, NamedTuple
+from typing import IO, Annotated, NamedTuple
 
 from nmemory.context import Context
 from nmemory.exchange.apply import Tally, WouldRevive, apply
@@ -107,18 +107,14 @@ def merge(
 def _without_approvals(source: MergeSource, waiting: set[str]) -> Iterator[Offer]:
     """Yield the offers, with a flaw on each that would put a waiting proposal in force."""
     for offer in source.offers:
-        approves = not offer.flaw and _approves(offer.record, waiting)
-        yield offer._replace(flaw=_APPROVES) if approves else offer
-
-
-def _approves(record: Record, waiting: set[str]) -> bool:
-    if record["type"] == "edge":
-        return record["start"] in waiting and record["active"] and record["kind"] in DECIDING
-    if not (is_live_capsule(record) and record["key"] in waiting):
-        return False
-    values = {label["name"]: label["value"] for label in record["labels"]}
-    is_plain = any(attestation["origin"] != "proposal" for attestation in record["attestations"])
-    return is_plain or values.get("staged") != "true" or values.get("approved") == "true"
+        record, approves = offer.record, False
+        if record["type"] == "edge" and record["start"] in waiting:
+            approves = record["active"] and record["kind"] in DECIDING
+        elif is_live_capsule(record) and record["key"] in waiting:
+            values = {label["name"]: label["value"] for label in record["labels"]}
+            approves = values.get("staged") != "true" or values.get("approved") == "true"
+            approves |= any(row["origin"] != "proposal" for row in record["attestations"])
+        yield offer._replace(flaw=offer.flaw or _APPROVES) if approves else offer
 
 
 def merge_file(context: Context, path: str, shown: str) -> Tally:
@@ -159,16 +155,14 @@ def _open_source(
 
 
 def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True) -> Tally:
-    """Merge a source in short transactions, or else in one, and return the counts.
-
-    It is first read whole into a temporary file, so that damage to it changes nothing.
-    """
+    """Merge a source in short transactions, or else in one, and return the counts."""
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
 
     def write_batch(writer: Writer, batch: int) -> None:
-        apply(writer, (_load(spool, offset) for offset in batches[batch]), tally, left_behind)
+        apply(writer, _load(spool, batches[batch]), tally, left_behind)
 
+    # It is read whole first, so that damage to it changes nothing.
     with translated("The temporary folder"), SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
         if in_steps:
             with context.store.read() as tx:
@@ -198,9 +192,10 @@ def _save(spool: IO[bytes], offer: Offer) -> int:
     return offset
 
 
-def _load(spool: IO[bytes], offset: int) -> Any:
-    spool.seek(offset)
-    return pickle.load(spool)
+def _load(spool: IO[bytes], offsets: list[int]) -> Iterator[Offer]:
+    for offset in offsets:
+        spool.seek(offset)
+        yield pickle.load(spool)
 
 
 def _batches(offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> Iterator[list[int]]:

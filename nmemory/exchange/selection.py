@@ -1,7 +1,4 @@
-"""Chooses part of a store's records: for a partial merge, or for the dump of one project.
-
-A capsule stays behind if it would arrive as current only because what outdates it stays behind.
-"""
+"""Chooses part of a store's records: for a partial merge, or for the dump of one project."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -42,7 +39,7 @@ def _edges_in_force(records: Iterable[Record]) -> list[Record]:
 
 def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
     """Return the arriving capsules that a lost edge outdates, and all that those outdate."""
-    # They must stay behind, and then so do their own edges.
+    # They would arrive as current, so they must stay behind, and then so do their own edges.
     links = (link for link in map(_link, carried) if arriving.issuperset(link))
     return reachable(successors(links), arriving & {edge["end"] for edge in lost})
 
@@ -61,11 +58,9 @@ def select(
     wanted = {fold(tag.strip()) for tag in tags}
     by_type: defaultdict[str, list[Offer]] = defaultdict(list)
     for offer in source.offers:
-        if offer.record["type"] != "turn" and project in (
-            None,
-            offer.record.get("project", project),
-        ):
-            by_type[offer.record["type"]].append(offer)
+        record_type, its_project = offer.record["type"], offer.record.get("project", project)
+        if record_type != "turn" and project in (None, its_project):
+            by_type[record_type].append(offer)
     capsules = [offer.record for offer in by_type["capsule"]]
     chosen = {row["key"]: row for row in capsules if not row["tombstone"] and wanted <= _tags(row)}
     carried, projects = set(chosen), {project, *(row["project"] for row in chosen.values())}
@@ -185,10 +180,8 @@ def _without_personal(context: Context, capsules: list[Record]) -> Iterator[Reco
     personal = personal_among(places, context.roots, context.environ)
     for capsule in capsules:
         public = [row for row in capsule["attestations"] if _provenance(row) not in personal]
-        is_public = (
-            public and _label(capsule, "scope") != "global" and not personal & _tied(capsule)
-        )
-        if is_public or capsule["tombstone"]:
+        is_personal = _label(capsule, "scope") == "global" or personal & _tied(capsule)
+        if (public and not is_personal) or capsule["tombstone"]:
             yield capsule | {"attestations": public}
 
 
@@ -197,6 +190,5 @@ def _provenance(attestation: Record) -> Provenance:
 
 
 def _tied(capsule: Record) -> set[Provenance]:
-    return {
-        Provenance("also_at", *place) for place in tied_places.parse(_label(capsule, "also_at"))
-    }
+    places = tied_places.parse(_label(capsule, "also_at"))
+    return {Provenance("also_at", *place) for place in places}

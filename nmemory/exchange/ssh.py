@@ -60,11 +60,9 @@ class Remote(NamedTuple):
             try:
                 child.communicate(os.fsencode(stdin), self.timeout)
             except subprocess.TimeoutExpired:
-                raise NMemoryError(
-                    "transfer_timeout",
-                    f"{command[0]} to {self.host} took over {self.timeout:g} seconds.",
-                    "Try again; on a slow link, raise NMEMORY_SYNC_TIMEOUT.",
-                ) from None
+                message = f"{command[0]} to {self.host} took over {self.timeout:g} seconds."
+                hint = "Try again; on a slow link, raise NMEMORY_SYNC_TIMEOUT."
+                raise NMemoryError("transfer_timeout", message, hint) from None
             finally:
                 if child.poll() is None:
                     os_calls.kill_group(child.pid)
@@ -93,10 +91,9 @@ def parse(spec: str, context: Context) -> Remote | None:
         return None
     match = re.fullmatch(rf"({_HOST}):(?!//)(.*[^/])", spec, re.ASCII)
     if match is None:
-        raise invalid(
-            f"{quoted(spec)} is not of the form [user@]host:path.",
-            "Name a file. Put a port in ~/.ssh/config, and ./ before a local name with a colon.",
-        )
+        message = f"{quoted(spec)} is not of the form [user@]host:path."
+        hint = "Name a file. Put a port in ~/.ssh/config, and ./ before a local name with a colon."
+        raise invalid(message, hint)
     path = match[2] if match[2].startswith("/") else f"./{match[2].removeprefix('~/')}"
     return Remote(match[1], path, spec, timeout(context))
 

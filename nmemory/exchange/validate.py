@@ -65,10 +65,7 @@ def make_offer(place: str, given: Record) -> Offer:
 
 
 def admit(offered: Record, fields: Fields) -> Record:
-    """Return a record masked and fit to store, or raise if it contradicts itself.
-
-    It keeps its key and its stamps, so that it is known the next time.
-    """
+    """Return a record masked and fit to store, or raise if it contradicts itself."""
 
     def masked(name: str, part: Record) -> str:
         if name != "value":
@@ -76,6 +73,7 @@ def admit(offered: Record, fields: Fields) -> Record:
         _require(not (problem := label_problem(part["name"], part[name])), problem)
         return fields.stored_label(part["name"], part[name])
 
+    # It keeps its key and its stamps, so that it is known the next time.
     record = with_texts(SYNCED[offered["type"]], offered, masked)
     match record["type"]:
         case "capsule":

@@ -171,9 +171,8 @@ def why_hidden(writer: Writer, number: int) -> str | None:
         case "proposed":
             return proposal_warning(number)
         case str() if proposals.waits(tx, number):
-            return (
-                f"{name} was proposed before and is {reason} now, so the owner is not asked again."
-            )
+            state = f"was proposed before and is {reason} now"
+            return f"{name} {state}, so the owner is not asked again."
         case "superseded":
             latest = capsule_id(_latest_version(tx, number))
             state = f"superseded by {latest}"

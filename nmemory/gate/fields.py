@@ -17,10 +17,9 @@ from nmemory.text.words import fold
 
 def all_private_error(name: str) -> NMemoryError:
     """Return the error for an argument that is empty once its private blocks are dropped."""
-    return invalid(
-        f"{name} holds nothing but <private> text, which is never stored.",
-        "Leave it out, or put the tags around only the private part.",
-    )
+    message = f"{name} holds nothing but <private> text, which is never stored."
+    hint = "Leave it out, or put the tags around only the private part."
+    return invalid(message, hint)
 
 
 class Fields:
@@ -112,10 +111,9 @@ def _check_trigger(text: str) -> None:
         problem = "holds a secret or <private> text, which is never stored"
     else:
         return
-    raise invalid(
-        f"One of when {problem}.",
-        "Give the very words of a command or an error, as in `npm install`, and no pattern.",
-    )
+    message = f"One of when {problem}."
+    hint = "Give the very words of a command or an error, as in `npm install`, and no pattern."
+    raise invalid(message, hint)
 
 
 def _from_top(glob: str, top: str | None) -> str:
@@ -124,8 +122,7 @@ def _from_top(glob: str, top: str | None) -> str:
     if top and f"{path}/".startswith(f"{top}/"):
         path = path.removeprefix(top) or "/"
     if ".." in path.split("/") or path.startswith("~/") or not glob.isprintable() or glob == "!":
-        raise invalid(
-            f"applies_to {quoted(glob)} can match no file of the repository.",
-            "Give each glob by itself and from the repository's top, as in src/api/**.",
-        )
+        message = f"applies_to {quoted(glob)} can match no file of the repository."
+        hint = "Give each glob by itself and from the repository's top, as in src/api/**."
+        raise invalid(message, hint)
     return sign + path

@@ -21,10 +21,7 @@ from nmemory.workspace.drift import Checkout, is_checkout_of
 def new_attestation(
     writer: Writer, project: str, source: str, anchor: str, origin: Origin
 ) -> tuple[Attestation, str | None]:
-    """Return an unstamped attestation that is valid from now, and any warning about its anchor.
-
-    It records the branch, the commit and a fingerprint of what the anchor cites at this moment.
-    """
+    """Return an unstamped attestation of what an anchor cites now, and any warning about it."""
     attestation = Attestation(
         source=source,
         anchor=anchor,
@@ -179,17 +176,13 @@ def _find_known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | N
     if tombstone := capsules.tombstone(tx, number):
         if tombstone.undone:
             return None, number
-        raise NMemoryError(
-            "tombstoned_capsule",
-            f"This text was forgotten as {capsule_id(number)}, and cannot come back.",
-            "If the fact is wanted again, put it in other words.",
-        )
+        message = f"This text was forgotten as {capsule_id(number)}, and cannot come back."
+        hint = "If the fact is wanted again, put it in other words."
+        raise NMemoryError("tombstoned_capsule", message, hint)
     if item.local_only and not writer.is_local_only(number):
-        raise NMemoryError(
-            "already_shared",
-            f"This text is already {capsule_id(number)}, which other stores may hold.",
-            "Forget it, sync, and capture it in other words with local_only.",
-        )
+        message = f"This text is already {capsule_id(number)}, which other stores may hold."
+        hint = "Forget it, sync, and capture it in other words with local_only."
+        raise NMemoryError("already_shared", message, hint)
     return number, None
 
 

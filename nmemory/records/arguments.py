@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
@@ -28,6 +29,7 @@ _LISTS = {
     "embedding": limits.VECTOR,
     "query_embedding": limits.VECTOR,
 }
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def parse(kind: type[T], arguments: object, where: str = "") -> T:
@@ -41,9 +43,8 @@ def parse(kind: type[T], arguments: object, where: str = "") -> T:
     except ValidationError as error:
         raise _explain(error, shape, where) from None
     except (TypeError, ValueError, RecursionError) as error:
-        raise misshapen(
-            f"{where or 'arguments'}: {error}.", "Send only text, finite numbers and lists."
-        ) from None
+        hint = "Send only text, finite numbers and lists."
+        raise misshapen(f"{where or 'arguments'}: {error}.", hint) from None
 
 
 @cache
@@ -58,10 +59,8 @@ def schema(kind: type) -> Schema:
 
 
 def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
-    """Convert a value to the type that its schema declares.
-
-    This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
-    """
+    """Convert a value to the type that its schema declares."""
+    # This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
     declared = shape.get("type")
     if isinstance(value, str) and value in shape.get("enum", ()):
         return KIND_ALIASES.get(value, value)
@@ -92,11 +91,6 @@ def _parse_string(text: str, declared: str) -> Any:
     if declared in ("integer", "number") and re.fullmatch(_DECIMAL, text.strip()):
         return float(text)
     return text
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def _flattened(shape: Schema, definitions: Schema) -> Schema:

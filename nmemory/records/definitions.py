@@ -1,8 +1,7 @@
 """Declares the records of a store: their fields, the fields' roles, and the values they take.
 
 A field has the name of its column in store/sql/, and its role from its type, as in
-`summary: Text | None`. Validation, masking, erasure, the audit and the dump all go by the roles.
-`tables.py` gives each record's identity and merge rule. ARCHITECTURE.md shows how to add a field.
+`summary: Text | None`. ARCHITECTURE.md shows how to add a field.
 """
 
 import json
@@ -220,15 +219,13 @@ class Tombstone(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A declared relation to a capsule, such as `supersedes`.
-
-    A retracted edge stays, inactive, so that the retraction reaches other stores.
-    """
+    """A declared relation to a capsule, such as `supersedes`."""
 
     # A capsule's number, or an outcome's number negated.
     from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
     kind: EdgeKind
     to_id: Annotated[int, Role("reference", "a key", target="capsule", sent_as="end")]
+    # A retracted edge stays, inactive, so that the retraction reaches other stores.
     active: Flag
     origin: EdgeOrigin
     by: KeptText

@@ -29,11 +29,9 @@ def misshapen(message: str, hint: str) -> NMemoryError:
 
 def unexpected(error: Exception) -> NMemoryError:
     """Make the error for an exception that nothing foresaw: a damaged store, or else a bug."""
-    return NMemoryError(
-        "internal_error",
-        f"The call failed unexpectedly ({type(error).__name__}: {str(error)[:200]}).",
-        "Run `nmemory check`. If it finds no damage, this is a bug: please report it.",
-    )
+    message = f"The call failed unexpectedly ({type(error).__name__}: {str(error)[:200]})."
+    hint = "Run `nmemory check`. If it finds no damage, this is a bug: please report it."
+    return NMemoryError("internal_error", message, hint)
 
 
 def quoted(value: object) -> str:

@@ -2,14 +2,9 @@
 
 from typing import NamedTuple
 
-from nmemory.records.errors import invalid, quoted
-
 
 class Fence(NamedTuple):
-    """The projects that a read may see: one `project`, or a `prefix` P and all under `P/`.
-
-    If both are given, both must hold.
-    """
+    """The projects that a read may see: those that are `project`, and are or lie under `prefix`."""
 
     project: str | None = None
     prefix: str | None = None
@@ -25,13 +20,3 @@ class Fence(NamedTuple):
 
 
 EVERYTHING = Fence()
-
-
-def checked_prefix(prefix: str | None) -> str | None:
-    """Return a caller's `project_prefix`, or raise if it is blank or ends in a slash."""
-    if prefix is not None and (not prefix.strip() or prefix.endswith("/")):
-        raise invalid(
-            f"project_prefix {quoted(prefix)} is blank or ends in '/'.",
-            "Give a project such as 'acme', which also takes 'acme/api'; or leave it out.",
-        )
-    return prefix

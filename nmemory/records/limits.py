@@ -15,11 +15,8 @@ class Limit(NamedTuple):
     def check(self, what: str, size: int) -> None:
         """Raise `limit_exceeded`, naming `what`, if a size is past this limit."""
         if size > self.most:
-            raise NMemoryError(
-                "limit_exceeded",
-                f"{what} has {size:,} {self.unit}; the limit is {self.most:,}.",
-                self.hint,
-            )
+            message = f"{what} has {size:,} {self.unit}; the limit is {self.most:,}."
+            raise NMemoryError("limit_exceeded", message, self.hint)
 
 
 TEXT = Limit(1 << 20, "bytes", "Split it into smaller notes, or store a summary with an anchor.")

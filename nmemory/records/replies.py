@@ -153,9 +153,16 @@ def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
     return sorted(edges, key=lambda edge: (instant(edge.at), edge.kind, edge.from_id, edge.to_id))
 
 
-def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
-    """Return edges as the rows of a reply, oldest first."""
-    return [
+def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
+    """Choose the edges that a reply lists: those that can change a state, then the newest."""
+    ranked = oldest_first(edges)
+    ranked.sort(key=lambda edge: edge.kind not in ("related", "derived_from"))
+    return oldest_first(ranked[-LISTED:])
+
+
+def relation_fields(edges: list[Edge], prefix: str) -> Reply:
+    """Return the fields of a reply that list a capsule's edges and count those left out."""
+    shown = [
         {
             "kind": edge.kind,
             "from": prefix + node_id(edge.from_id),
@@ -163,21 +170,8 @@ def relations(edges: Iterable[Edge], prefix: str = "") -> list[Reply]:
             "at": edge.at,
             **optional(origin=edge.origin == "import" and edge.origin, by=edge.by),
         }
-        for edge in oldest_first(edges)
+        for edge in listed_edges(edges)
     ]
-
-
-def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
-    """Choose the edges that a reply lists: those that can change a state, then the newest."""
-    ranked = sorted(
-        oldest_first(edges), key=lambda edge: edge.kind not in ("related", "derived_from")
-    )
-    return oldest_first(ranked[-LISTED:])
-
-
-def relation_fields(edges: list[Edge], prefix: str) -> Reply:
-    """Return the fields of a reply that list a capsule's edges and count those left out."""
-    shown = relations(listed_edges(edges), prefix)
     return {"relations": shown, **optional(relations_left_out=len(edges) - len(shown))}
 
 
@@ -213,10 +207,9 @@ def parse_cursor(cursor: str | None) -> int | None:
         return None
     if cursor.isascii() and cursor.isdigit() and len(cursor) < 19:
         return int(cursor)
-    raise invalid(
-        f"cursor {quoted(cursor)} did not come from this list.",
-        "Pass next_cursor exactly as it came, or leave cursor out to start again.",
-    )
+    message = f"cursor {quoted(cursor)} did not come from this list."
+    hint = "Pass next_cursor exactly as it came, or leave cursor out to start again."
+    raise invalid(message, hint)
 
 
 def fitting(

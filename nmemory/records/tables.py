@@ -1,8 +1,4 @@
-"""Declares each type of record that syncs: its table, its identity, and its merge rule.
-
-A merge rule takes this store's copy and the offered one. None depends on the order or the number
-of merges, which is why stores end up alike. Nothing else decides between two copies.
-"""
+"""Declares each type of record that syncs: its table, its identity, and its merge rule."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -143,6 +139,7 @@ class Table:
         self.name = name
         # The fields that tell one record from another. A part that has none occurs once at most.
         self.identity = identity
+        # It gives the same result in any order and number of merges, so stores end up alike.
         self.rule = rule
         # What its ids start with, and the column that holds their number.
         self.series = series

@@ -78,12 +78,10 @@ def is_timestamp(text: str) -> bool:
 
 
 def checked_timestamp(name: str, text: str) -> str:
-    """Return a caller's RFC 3339 time in the stored form, or raise if it is none.
-
-    The offset is kept, and the fraction is cut to nanoseconds.
-    """
+    """Return a caller's RFC 3339 time in the stored form, or raise if it is none."""
     if re.fullmatch(_RFC_3339, text):
         spelled = text.upper().replace(" ", "T")
+        # The offset is kept, and the fraction is cut to nanoseconds.
         if len(spelled) > 30:
             spelled = re.sub(r"(?<=\.\d{9})\d+", "", spelled)
         if spelled[17:19] == "60":
@@ -92,10 +90,9 @@ def checked_timestamp(name: str, text: str) -> str:
         with suppress(ValueError):
             instant(spelled)
             return spelled
-    raise invalid(
-        f"{name} is not an RFC 3339 time: {quoted(text)}.",
-        "Give a date, a time and an offset, as in 2026-03-01T09:30:00Z.",
-    )
+    message = f"{name} is not an RFC 3339 time: {quoted(text)}."
+    hint = "Give a date, a time and an offset, as in 2026-03-01T09:30:00Z."
+    raise invalid(message, hint)
 
 
 CALENDAR = r"([0-9]{4})-([0-9]{2})(?:-([0-9]{2}))?"
@@ -127,10 +124,9 @@ def parse_bound(name: str, text: str, now: int) -> Period:
         return Period(moment, moment)
     if period := _parse_period(text, is_local=True):
         return period
-    raise invalid(
-        f"{name} is not a time: {quoted(text)}.",
-        "Give 2026-03-01T09:30:00Z, 2026-03-01, 2026-03, or an age such as 12h, 7d or 2w.",
-    )
+    message = f"{name} is not a time: {quoted(text)}."
+    hint = "Give 2026-03-01T09:30:00Z, 2026-03-01, 2026-03, or an age such as 12h, 7d or 2w."
+    raise invalid(message, hint)
 
 
 def parse_date(text: str) -> Period | None:

@@ -1,7 +1,4 @@
-"""memory_check: finds damage in a store, and gaps such as drifted notes and open sessions.
-
-It audits a private copy of the whole store, so that no writer has to wait.
-"""
+"""memory_check: finds damage in a store, and gaps such as drifted notes and open sessions."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -119,7 +116,8 @@ def check(context: Context, request: CheckRequest) -> Audit:
 
 def start_check(context: Context, request: CheckRequest) -> Callable[[], Audit]:
     """Copy the store, and return a function that audits the copy and may run in any thread."""
-    copying = ExitStack()
+    # No writer has to wait for the audit of a copy.
+    copying, head = ExitStack(), request.expect_head and request.expect_head.lower()
     try:
         copy = copying.enter_context(context.store.private_copy())
     except NMemoryError as error:
@@ -129,9 +127,7 @@ def start_check(context: Context, request: CheckRequest) -> Callable[[], Audit]:
         damage: list[Finding] = []
         try:
             with copying:
-                damage, readable = examine(
-                    copy, request.expect_head and request.expect_head.lower()
-                )
+                damage, readable = examine(copy, head)
                 return _with_gaps(context, copy, damage) if readable else Audit(damage)
         except NMemoryError as error:
             return Audit([*damage, _as_damage(error)])

@@ -88,10 +88,9 @@ def _tier_moves(context: Context, apply: bool) -> list[Move]:
 
 
 def _due_moves(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
-    moves: list[Move] = [
-        (number, "quarantined", "imported text that reads as instructions")
-        for number in set(hostile).intersection(listing.tainted_imports(tx))
-    ]
+    still_tainted = set(hostile).intersection(listing.tainted_imports(tx))
+    why = "imported text that reads as instructions"
+    moves: list[Move] = [(number, "quarantined", why) for number in still_tainted]
     for number, expired in listing.archivable(tx, now):
         why = "expired" if expired else "never recalled in over 180 days"
         moves.append((number, "archived", f"superseded, and {why}"))

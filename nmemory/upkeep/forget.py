@@ -81,11 +81,9 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
         pins = [labels.of_capsule(tx, capsule.id).get("pinned") for capsule in plan.capsules]
     # A tool that unpins leaves "false". Only the user's unpinning removes the label.
     if any(pin and pin.value for pin in pins):
-        raise NMemoryError(
-            "pinned_capsule",
-            f"{request.id} was pinned, so only the user can forget it.",
-            f"If it is outdated, supersede it. The user can run `nmemory forget {request.id}`.",
-        )
+        message = f"{request.id} was pinned, so only the user can forget it."
+        hint = f"If it is outdated, supersede it. The user can run `nmemory forget {request.id}`."
+        raise NMemoryError("pinned_capsule", message, hint)
     return forget_all(context, plan, request.mode, request.reason)[0]
 
 
@@ -200,11 +198,9 @@ def _existing_span(tx: Transaction, given: str) -> Span:
     # A whole session needs no turns, if it has or had a summary.
     least = 0 if session.summary is not None or session.forgotten_at else 1
     if span is None or (span.last or least) > total:
-        raise NMemoryError(
-            "unknown_turn",
-            f"There are no turns {quoted(given)}: {name} has {total}.",
-            "Name turns as in sess-3:4-6, by the numbers that memory_transcript shows.",
-        )
+        message = f"There are no turns {quoted(given)}: {name} has {total}."
+        hint = "Name turns as in sess-3:4-6, by the numbers that memory_transcript shows."
+        raise NMemoryError("unknown_turn", message, hint)
     references.refuse_turns_elsewhere(tx, span, given)
     return span
 
