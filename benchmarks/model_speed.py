@@ -26,7 +26,8 @@ import orjson
 import nmemory
 from benchmarks import corpus
 from benchmarks.timing import NMEMORY
-from nmemory.embedding import indexing, model_matrix
+from nmemory.embedding import indexing
+from nmemory.embedding.encoder import packed
 from nmemory.store import model_vectors
 from nmemory.store.store import Store
 
@@ -62,7 +63,7 @@ def give_random_vectors(db, encoder):
     with closing(Store(str(db))) as store, store.write() as tx:
         for number in tx.column("SELECT id FROM state"):
             rows = chance.standard_normal((1 + WORDINGS, encoder.dimension), np.float32)
-            model_vectors.put(tx, encoder.fingerprint, number, model_matrix.packed(rows))
+            model_vectors.put(tx, encoder.fingerprint, number, packed(rows))
 
 
 def hook(db, prompt):

@@ -10,7 +10,6 @@ import numpy as np
 import orjson
 
 from nmemory.embedding.bert import Bert, Floats, Weights
-from nmemory.embedding.model_matrix import packed
 from nmemory.records.errors import NMemoryError
 
 _STEPS = {"Transformer", "Pooling", "Normalize"}
@@ -31,6 +30,19 @@ _PAIRS = """
 """
 PAIRS = [line.strip().split(" | ") for line in _PAIRS.strip().splitlines()]
 _LEAST_SPREAD = 0.05
+
+
+def packed(vectors: Floats) -> bytes:
+    """Return vectors at one byte a dimension, which moves a cosine by less than 0.002."""
+    rows = np.empty(len(vectors), packed_type(vectors.shape[1]))
+    steps = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True)))
+    rows["steps"], rows["size"] = steps, 1 / np.linalg.norm(steps, axis=1)
+    return rows.tobytes()
+
+
+def packed_type(dimension: int) -> np.dtype[np.void]:
+    """Return the type of a stored vector: signed bytes, then what scales them to unit length."""
+    return np.dtype([("steps", np.int8, (dimension,)), ("size", "<f4")])
 
 
 class Encoder:
@@ -112,7 +124,6 @@ class Encoder:
 
     @contextmanager
     def _faults_explained(self) -> Iterator[None]:
-        """Turn whatever a broken model raises in this block into `model_unusable`."""
         try:
             with np.errstate(all="ignore"):
                 yield

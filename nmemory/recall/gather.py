@@ -1,116 +1,150 @@
-"""Finds a query's matches in every source, and makes one order and one set of counts of them.
-
-A lane is imported when it is used, since a short command pays for every module that it loads.
-"""
+"""Finds a query's matches in every source, and makes one order and one set of counts of them."""
 
 import heapq
-from collections import Counter
-from collections.abc import Iterator, Sequence, Set
-from contextlib import contextmanager
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby
-from typing import TYPE_CHECKING
+from itertools import chain, groupby, islice
 
 from nmemory.recall.lanes.lane import UNVERIFIED, WEAK, Lane, TermsLane
-from nmemory.recall.note_search import NoteSearch
 from nmemory.recall.recall_request import Query
-from nmemory.recall.results import NEAR_MISSES, Recall, Result
+from nmemory.recall.results import NEAR_MISSES, AsLine, Recall, Result, within_budget
 from nmemory.recall.sources import Source
+from nmemory.records.definitions import Capsule
 from nmemory.records.eligibility import STATES
-from nmemory.store import capsules, listing, other_stores, search
+from nmemory.records.ids import parse_id
+from nmemory.store import capsules, fence_sql, imported_files, other_stores, search
 from nmemory.store.search import Filter, Matches
 from nmemory.text.path_mentions import find_paths
+from nmemory.text.words import query_words
+from nmemory.workspace.evidence import Evidence, StoredFacts, load_facts
 
-if TYPE_CHECKING:
-    from nmemory.recall.lanes.by_turns import TurnSearch
-
+# Notes are loaded this many at a time, which is about as many as the default budget holds.
+_BATCH = 10
+# When nothing is grounded, this many of the excluded are read to see if they are corrupt.
+_AUDITED = 16
 # Why a match may be excluded, in the order in which a reply lists the counts.
 _EXCLUSIONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIFIED, "tombstoned")
+
+
+class NoteSearch:
+    """One source's matching notes, each either eligible or excluded for a reason.
+
+    The lane sorts them by the index alone. Reading one can still exclude it, so ask for the
+    `summary` last. `peers` are the earlier searches that count as the same store.
+    """
+
+    def __init__(
+        self, source: Source, query: Query, lane: Lane, peers: Sequence["NoteSearch"]
+    ) -> None:
+        self.source, self._tx, self._lane, self._peers = source, source.tx, lane, peers
+        self._request, self._within = query.request, query.within
+        self.eligible, self._excluded = set(lane.matches.eligible), dict(lane.matches.excluded)
+        for number in source.withheld:
+            self.eligible.discard(number)
+            self._excluded.pop(number, None)
+        self._unloaded: Iterator[int] = filter(self.eligible.__contains__, self._stored_first())
+        self._loaded: deque[Capsule] = deque()
+        self._facts: dict[int, StoredFacts] = {}
+        if not self.eligible and not self._excluded:
+            asked = " ".join([self._request.question or "", *self._request.searchable_terms()])
+            search.confirm_absence(self._tx, query_words(asked))
+
+    def _stored_first(self) -> Iterator[int]:
+        """Yield the lane's order, with imported Markdown after the notes that someone stored."""
+        imported = imported_files.notes_of(self._tx) & self.eligible
+        stored = self.eligible - imported if imported else set()
+        order, waiting = self._lane.order(), []
+        while stored and (number := next(order, None)):
+            stored.discard(number)
+            if number in imported:
+                waiting.append(number)
+            else:
+                yield number
+        yield from chain(waiting, order)
+
+    def close(self) -> None:
+        """Let go of the lane's order, whose open query would keep the store's view from ending."""
+        self._unloaded = iter(())
+
+    def exclude(self, number: int, reason: str) -> None:
+        self.eligible.discard(number)
+        self._excluded[number] = reason
+
+    def closest(self) -> list[int]:
+        """Return every note that could become a near miss, best first."""
+        return [number for number in self._lane.closest() if self._excluded.get(number) == WEAK]
+
+    def load_ahead(self) -> bool:
+        """Load the next batch if none waits, excluding corrupt notes. Return whether any waits."""
+        size = min(self._request.limit or _BATCH, _BATCH)
+        while not self._loaded and (numbers := list(islice(self._unloaded, size))):
+            intact = [note for note in capsules.load(self._tx, numbers) if not note.corrupt]
+            for number in set(numbers).difference(note.id for note in intact):
+                self.exclude(number, "corrupt")
+            self._loaded.extend(intact)
+            self._facts |= load_facts(self._tx, [note.id for note in intact])
+        return bool(self._loaded)
+
+    def ranked(self) -> Iterator[Result]:
+        """Yield the evidence, best first, checked only against its hash."""
+        rank = 0
+        while self.load_ahead():
+            capsule = self._loaded.popleft()
+            hit = self._lane.hit(capsule.id)
+            if self._request.is_weak(hit):
+                self.exclude(capsule.id, WEAK)
+                continue
+            rank += 1
+            if self._request.query_embedding is not None:
+                hit = hit._replace(fusion_rank=rank)
+            if any(peer.offers_text_of(capsule) for peer in self._peers):
+                self.eligible.discard(capsule.id)
+            else:
+                yield Result(Evidence.of(capsule), hit, capsule.decayed_weight(self._within.now))
+
+    def offers_text_of(self, capsule: Capsule) -> bool:
+        """Return whether an eligible note here has a capsule's text, under any project's name."""
+        return not self.eligible.isdisjoint(capsules.copies(self._tx, capsule.key))
+
+    def checked(self, evidence: Evidence) -> Evidence:
+        """Return evidence with its anchor checked, and its labels, corrections and conflicts."""
+        tx, now, capsule = self._tx, self._within.now, evidence.stored
+        evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
+        add_conflicts = self.source.add_conflicts
+        return self.source.named(add_conflicts(evidence) if add_conflicts else evidence)
+
+    def summary(self) -> Recall:
+        """Return the counts, near misses and unmatched words, as a recall with no results."""
+        near_misses = [] if self.eligible else self._near_misses()
+        excluded = Counter(self._excluded.values())
+        named = filter(None, (parse_id("cap", term) for term in self._request.searchable_terms()))
+        excluded["tombstoned"] += sum(bool(capsules.tombstone(self._tx, n)) for n in named)
+        # The words that none of the evidence holds; with no evidence, those that no match holds.
+        unmatched = self._lane.unmatched(self.eligible or self._excluded.keys())
+        warning = fence_sql.unknown_project(self._tx, self._within.fence)
+        matched = len(self.eligible)
+        return Recall(self._request, [], matched, excluded, near_misses, unmatched, warning)
+
+    def _near_misses(self) -> list[Result]:
+        """Return the current notes that lacked only support, and exclude any that are corrupt."""
+        closest = self.closest()[:_AUDITED]
+        suspects = [*closest, *islice(self._excluded, _AUDITED)]
+        loaded = {capsule.id: capsule for capsule in capsules.load(self._tx, suspects)}
+        self._excluded.update({n: "corrupt" for n, capsule in loaded.items() if capsule.corrupt})
+        intact = [loaded[n] for n in closest if n in loaded and not loaded[n].corrupt]
+        return [
+            Result(self.source.named(Evidence.of(capsule)), self._lane.hit(capsule.id))
+            for capsule in intact[:NEAR_MISSES]
+        ]
+
 
 # A result that is not yet checked, and the search that it came from.
 Match = tuple[NoteSearch, Result]
 
 
-class Searches:
-    """The searches of one query: of the notes in each source, and of transcripts if asked for."""
-
-    def __init__(self, query: Query, notes: list[NoteSearch], turns: "TurnSearch | None") -> None:
-        self._query, self._notes, self._turns = query, notes, turns
-
-    def results(self) -> Iterator[Result]:
-        """Yield the evidence in one order, checking each as it is asked for. Turns follow notes."""
-        turns = self._turns.ranked() if self._turns else ()
-        return map(Result.with_excerpt, chain(self._note_results(), turns))
-
-    def summed_up(self, results: list[Result]) -> Recall:
-        """Return the whole recall: these results, with all sources' counts and near misses."""
-        parts = []
-        for notes in self._notes:
-            with notes.source.reading():
-                parts.append(notes.summary())
-        # A project is unknown only if no source knows it. Transcripts know it if a turn matches.
-        is_known = not all(part.warning for part in parts)
-        if self._turns:
-            parts.append(self._turns.summary())
-            is_known |= bool(parts[-1].matched)
-        excluded = sum((Counter(part.excluded) for part in parts), Counter())
-        near_misses = [miss for part in parts for miss in part.near_misses]
-        if len(parts) > 1:
-            near_misses.sort(key=lambda miss: len(miss.hit.missing_terms))
-        # Where there is evidence, only evidence can vouch for a word.
-        first, *others = [part for part in parts if part.matched] or parts
-        return Recall(
-            self._query.request,
-            results,
-            sum(part.matched for part in parts),
-            {reason: excluded[reason] for reason in _EXCLUSIONS if excluded[reason]},
-            near_misses[:NEAR_MISSES],
-            [word for word in first.unmatched if all(word in part.unmatched for part in others)],
-            None if is_known else parts[0].warning,
-        )
-
-    def _note_results(self) -> Iterator[Result]:
-        """Merge the sources' rankings, each of which keeps its own order."""
-        stores = [
-            heapq.merge(*map(_matches, peers), key=self._place_in_a_store)
-            for _, peers in groupby(self._notes, lambda notes: notes.source.prefix)
-        ]
-        first_scores: dict[object, float] = {}
-        for notes, result in heapq.merge(*stores, key=_place_among_stores):
-            hit = result.hit
-            if (score := hit.bm25 if hit.score is None else hit.score) is not None:
-                # Only a question's scores by words compare among the sources of one store.
-                scale = notes.source.prefix if hit.score and not self._query.encoded else notes
-                first = first_scores[scale] = first_scores.get(scale) or score
-                hit = hit._replace(relevance=min(1.0, abs(score / first)) if first else 1.0)
-            with notes.source.reading():
-                result = result._replace(evidence=notes.checked(result.evidence), hit=hit)
-            yield result
-
-    def _place_in_a_store(self, match: Match) -> tuple[float, ...]:
-        """Order the notes of sources that were judged together as a lane does."""
-        # Not every source has vectors, so where a model has had a say, support replaces the score.
-        capsule, hit = match[1].evidence.stored, match[1].hit
-        is_on_file = hit.matched_by("path")
-        is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")
-        strength = (hit.support if self._query.encoded else hit.score) or 0
-        return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
-
-
-def _place_among_stores(match: Match) -> tuple[float, int]:
-    """Order by support and by how many terms match, since scores compare only within a store."""
-    hit = match[1].hit
-    return -(hit.support or 0), -len(hit.matched_terms)
-
-
-def _matches(notes: NoteSearch) -> Iterator[Match]:
-    with notes.source.reading():
-        yield from ((notes, result) for result in notes.ranked())
-
-
-@contextmanager
-def gather(sources: Sequence[Source], query: Query) -> Iterator[Searches]:
-    """Search each source, leaving out the notes that an earlier one offers."""
+def gather(sources: Sequence[Source], query: Query, as_line: AsLine | None) -> Recall:
+    """Search each source, and return the results that fit, with counts of all that was left out."""
     filters: dict[Source, Filter] = {}
     lanes: dict[Source, Lane] = {}
     for source in sources:
@@ -130,35 +164,34 @@ def gather(sources: Sequence[Source], query: Query) -> Iterator[Searches]:
                 lane = _widened(source, within, query, lanes[source])
                 searches.append(NoteSearch(source, query, lane, peers))
         _leave_out_repeats(searches, query)
-        turns = search_turns(sources[0], query) if query.request.include_transcripts else None
-        yield Searches(query, searches, turns)
+        ranked, of_turns = _in_one_order(searches, query), None
+        if query.request.include_transcripts:
+            from nmemory.recall.lanes.by_turns import TurnSearch
+
+            turns = TurnSearch(sources[0], query)
+            ranked, of_turns = chain(ranked, turns.ranked()), turns.summary()
+        results = within_budget(map(Result.with_excerpt, ranked), query.request, as_line)
+        return _summed_up(searches, of_turns, results)
     finally:
         for notes in searches:
             notes.close()
 
 
-def search_turns(source: Source, query: Query) -> "TurnSearch":
-    """Search the transcripts of a source."""
-    from nmemory.recall.lanes.by_turns import TurnSearch
-
-    return TurnSearch(source, query)
-
-
 def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
     """Return a source's filter, and its lane by path, time or terms unless it needs the judge."""
-    tx, request, within = source.tx, query.request, query.within
+    request, within = query.request, query.within
     question, terms = request.searchable_question(), request.searchable_terms()
     if path := request.searchable_path():
         from nmemory.recall.lanes.by_path import on_path
 
-        within, lane = on_path(tx, within, source.checkout.roots, path)
+        within, lane = on_path(source, within, path)
         if not (question or terms):
             return within, lane
     if terms:
-        return within, None if question else TermsLane(tx, within, terms)
+        return within, None if question else TermsLane(source.tx, within, terms)
     from nmemory.recall.lanes.by_period import period_lane
 
-    return within, period_lane(tx, within, question, source.checkout)
+    return within, period_lane(source, within, question)
 
 
 def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
@@ -169,26 +202,16 @@ def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
     if find_paths(text):
         from nmemory.recall.lanes.by_path import MentionLane
 
-        lane = MentionLane(
-            source.tx, within, source.checkout.roots, lane, text, request.min_support
-        )
-    find_unverified = partial(_unverified, source) if request.verified_only else None
-    if find_unverified:
-        unverified = dict.fromkeys(find_unverified(lane.matches.eligible), UNVERIFIED)
+        lane = MentionLane(source, within, lane, text, request.min_support)
+    if request.verified_only:
+        unverified = dict.fromkeys(source.unverified(lane.matches.eligible), UNVERIFIED)
         verified = lane.matches.eligible.difference(unverified)
         lane.matches = Matches(verified, lane.matches.excluded | unverified)
     if request.query_embedding is not None:
         from nmemory.recall.lanes.by_vector import FusedLane
 
-        lane = FusedLane(source.tx, within, request, lane, find_unverified)
+        lane = FusedLane(source, within, request, lane)
     return lane
-
-
-def _unverified(source: Source, numbers: Set[int]) -> Set[int]:
-    """Return those of these notes whose cited lines are not known to be unchanged."""
-    checkable = listing.loaded(source.tx, search.fingerprinted(source.tx, numbers))
-    check = source.checkout.check
-    return numbers - {capsule.id for capsule in checkable if check(capsule).drift == "unchanged"}
 
 
 def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
@@ -216,3 +239,71 @@ def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
             # A corrupt note must not hide another store's intact copy.
             notes.load_ahead()
         offered.update(key for key, number in keys.items() if number in notes.eligible)
+
+
+def _in_one_order(searches: list[NoteSearch], query: Query) -> Iterator[Result]:
+    """Merge the sources' rankings, keeping each one's order, and check each result when asked."""
+    stores = [
+        heapq.merge(*map(_matches, peers), key=partial(_place_in_a_store, query))
+        for _, peers in groupby(searches, lambda notes: notes.source.prefix)
+    ]
+    first_scores: dict[object, float] = {}
+    for notes, result in heapq.merge(*stores, key=_place_among_stores):
+        hit = result.hit
+        if (score := hit.bm25 if hit.score is None else hit.score) is not None:
+            # Only a question's scores by words compare among the sources of one store.
+            scale = notes.source.prefix if hit.score and not query.encoded else notes
+            first = first_scores[scale] = first_scores.get(scale) or score
+            hit = hit._replace(relevance=min(1.0, abs(score / first)) if first else 1.0)
+        with notes.source.reading():
+            result = result._replace(evidence=notes.checked(result.evidence), hit=hit)
+        yield result
+
+
+def _place_in_a_store(query: Query, match: Match) -> tuple[float, ...]:
+    """Order the notes of sources that were judged together as a lane does."""
+    # Not every source has vectors, so where a model has had a say, support replaces the score.
+    capsule, hit = match[1].evidence.stored, match[1].hit
+    is_on_file = hit.matched_by("path")
+    is_warning = is_on_file and capsule.kind in ("failure_pattern", "constraint")
+    strength = (hit.support if query.encoded else hit.score) or 0
+    return -is_on_file, -is_warning, -strength, -len(hit.matched_terms), -capsule.valid_from
+
+
+def _place_among_stores(match: Match) -> tuple[float, int]:
+    """Order by support and by how many terms match, since scores compare only within a store."""
+    hit = match[1].hit
+    return -(hit.support or 0), -len(hit.matched_terms)
+
+
+def _matches(notes: NoteSearch) -> Iterator[Match]:
+    with notes.source.reading():
+        yield from ((notes, result) for result in notes.ranked())
+
+
+def _summed_up(searches: list[NoteSearch], turns: Recall | None, results: list[Result]) -> Recall:
+    """Return the whole recall: these results, with all sources' counts and near misses."""
+    parts = []
+    for notes in searches:
+        with notes.source.reading():
+            parts.append(notes.summary())
+    # A project is unknown only if no source knows it. Transcripts know it if a turn matches.
+    is_known = not all(part.warning for part in parts)
+    if turns:
+        parts.append(turns)
+        is_known |= bool(turns.matched)
+    excluded = sum((Counter(part.excluded) for part in parts), Counter())
+    near_misses = [miss for part in parts for miss in part.near_misses]
+    if len(parts) > 1:
+        near_misses.sort(key=lambda miss: len(miss.hit.missing_terms))
+    # Where there is evidence, only evidence can vouch for a word.
+    first, *others = [part for part in parts if part.matched] or parts
+    return Recall(
+        first.request,
+        results,
+        sum(part.matched for part in parts),
+        {reason: excluded[reason] for reason in _EXCLUSIONS if excluded[reason]},
+        near_misses[:NEAR_MISSES],
+        [word for word in first.unmatched if all(word in part.unmatched for part in others)],
+        None if is_known else parts[0].warning,
+    )

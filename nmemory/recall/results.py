@@ -8,20 +8,11 @@ from nmemory.context import Context
 from nmemory.recall.excerpts import excerpt
 from nmemory.recall.lanes.lane import WEAK, Hit
 from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.records import replies
 from nmemory.records.definitions import Capsule, Edge
 from nmemory.records.errors import NMemoryError
 from nmemory.records.ids import capsule_id, is_shared
-from nmemory.records.replies import (
-    FRAMED,
-    Reply,
-    counted,
-    estimate_tokens,
-    first_words,
-    headline,
-    optional,
-    rounded,
-    to_text,
-)
+from nmemory.records.replies import FRAMED, Reply, counted, first_words, headline, optional, rounded
 from nmemory.store import capsules, edges
 from nmemory.store.transaction import Transaction
 from nmemory.workspace.evidence import Evidence
@@ -219,7 +210,7 @@ def within_budget(
             results[key] = first._replace(copies=first.copies + 1)
             continue
         entry = None if as_line else result.reply()
-        tokens = estimate_tokens(as_line(result) if as_line else to_text(entry))
+        tokens = replies.estimate_tokens(as_line(result) if as_line else replies.to_text(entry))
         spent += tokens
         if 0 in (request.limit, request.token_budget) or (results and spent > request.token_budget):
             break
@@ -246,7 +237,8 @@ def add_links(context: Context, tx: Transaction, results: list[Result], budget: 
         is_in_reach = other and (other.project == own[number].project or other.scope == "global")
         if other and is_in_reach and len(linked[number]) < _MOST_LINKED:
             link = _link(edge, other)
-            if (budget := budget - estimate_tokens(to_text({"linked": [link]}))) >= 0:
+            budget -= replies.estimate_tokens(replies.to_text({"linked": [link]}))
+            if budget >= 0:
                 linked[number][end] = link
                 entries[capsule_id(number)]["linked"] = list(linked[number].values())
 
@@ -262,7 +254,6 @@ def _link(edge: Edge, other: Capsule) -> Reply:
 
 
 def _measures(hit: Hit) -> Reply:
-    """Return the figures that say how well a note matched, rounded for a reply."""
     measures = {
         "support": hit.support,
         "relevance": hit.relevance and rounded(hit.relevance),

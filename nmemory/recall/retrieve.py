@@ -1,17 +1,13 @@
-"""memory_retrieve: evidence with its source, or a plain statement that there is none.
-
-Every recall opens its `sources`, has `gather` find, judge and order their matches by way of
-`lanes`, and keeps the `results` that fit the budget.
-"""
+"""memory_retrieve: evidence with its source, or a plain statement that there is none."""
 
 from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
-from nmemory.recall.gather import gather, search_turns
+from nmemory.recall.gather import gather
 from nmemory.recall.recall_request import Query, RetrieveRequest
-from nmemory.recall.results import AsLine, Recall, add_links, within_budget
+from nmemory.recall.results import AsLine, Recall, add_links
 from nmemory.recall.sources import OtherStoreError, Source, open_sources
 from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
@@ -39,9 +35,10 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
             if within.fence.may_be_new:
                 warning = context.related_notice(tx)
             if not request.include_transcripts and sessions.turn_count(tx):
-                source, query = Source(tx, Checkout(context.roots, tx)), Query(request, within)
-                turns = search_turns(source, query).summary().matched
-                recall = recall._replace(matching_turns=turns)
+                from nmemory.recall.lanes.by_turns import TurnSearch
+
+                turns = TurnSearch(Source(tx, Checkout(context.roots, tx)), Query(request, within))
+                recall = recall._replace(matching_turns=turns.summary().matched)
         if has_others:
             widened = context._replace(default_fence=EVERYTHING, also=())
             elsewhere = look_up(widened, request).matched
@@ -87,15 +84,11 @@ def look_up(
 def _search(
     context: Context, query: Query, as_line: AsLine | None, skipped: Container[str]
 ) -> Recall:
-    """Gather from every source, then order, check and trim the matches."""
-    with (
-        open_sources(context, query.within, skipped) as (sources, team_notice),
-        gather(sources, query) as searches,
-    ):
-        results = within_budget(searches.results(), query.request, as_line)
+    with open_sources(context, query.within, skipped) as (sources, team_notice):
+        recall = gather(sources, query, as_line)
         if not as_line:
-            add_links(context, sources[0].tx, results, query.request.token_budget)
-        return searches.summed_up(results)._replace(team_notice=team_notice)
+            add_links(context, sources[0].tx, recall.results, query.request.token_budget)
+        return recall._replace(team_notice=team_notice)
 
 
 def _filter(context: Context, request: RetrieveRequest) -> Filter:

@@ -1,13 +1,13 @@
 """Opens what a recall reads: the user's store, the team's shared notes and `--also` stores."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Set
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
 from nmemory.context import Context
 from nmemory.records.errors import NMemoryError
-from nmemory.store import other_stores
+from nmemory.store import listing, other_stores, search
 from nmemory.store.connection import translated
 from nmemory.store.search import Filter
 from nmemory.store.transaction import Transaction
@@ -46,6 +46,12 @@ class Source(NamedTuple):
     def reading(self) -> AbstractContextManager[None]:
         """Turn a failure in this block into `OtherStoreError`, if this is an `--also` store."""
         return _blamed_on(self.path) if self.prefix and self.path else nullcontext()
+
+    def unverified(self, numbers: Set[int]) -> Set[int]:
+        """Return those of these notes whose cited lines are not known to be unchanged."""
+        checkable = listing.loaded(self.tx, search.fingerprinted(self.tx, numbers))
+        check = self.checkout.check
+        return numbers - {note.id for note in checkable if check(note).drift == "unchanged"}
 
     def named(self, evidence: Evidence) -> Evidence:
         """Return evidence with this source's path, and with its prefix on every id."""

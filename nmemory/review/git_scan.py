@@ -92,8 +92,8 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
 class RenameFollower:
     """Records for a server where cited files have gone, each time that HEAD has moved."""
 
-    def __init__(self) -> None:
-        self._followed: tuple[str | None, str] | None = None
+    # The checkout and the commit at which git was last asked.
+    _followed: tuple[str | None, str] | None = None
 
     def update(self, context: Context) -> None:
         """Ask git about the notes whose files are missing, unless it was asked at this commit."""

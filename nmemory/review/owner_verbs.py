@@ -140,7 +140,6 @@ def done(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 
 def _done_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
-    """Mark one task as done inside a write, or reopen it."""
     tx, name = writer.tx, capsule_id(capsule.id)
     if not task_graph.is_node(tx, capsule.id) or proposals.waits(tx, capsule.id):
         state = next((state.label for state in capsule.states(writer.now)), "not a task")

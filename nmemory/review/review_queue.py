@@ -227,9 +227,8 @@ def _from_the_store(
     note = Evidence.of(capsule).labelled(tx)
     effects = effects_of(tx, note) if capsule.proposed else []
     ends = {end.stored.id for _, end in effects}
-    rivals = [
-        pair for pair in _rivals_of(tx, capsule, beside, now) if pair[1].stored.id not in ends
-    ]
+    alike = _rivals_of(tx, capsule, beside, now)
+    rivals = [(reason, rival) for reason, rival in alike if rival.stored.id not in ends]
     is_unsure = capsule.confidence < candidates.SURE_FROM and not capsule.confirmed
     lost = [] if capsule.confirmed else dropped(tx, capsule)
     holds: dict[Reason, object] = {

@@ -115,7 +115,6 @@ def skip_reason(error: NMemoryError | OSError) -> str:
 
 
 def _fields(text: str) -> dict[str, Any]:
-    """Return the fields of a file's front matter, or raise if any of them cannot be read."""
     if not (block := re.match(FRONT_MATTER, text)):
         if re.match(r"\s*---[ \t]*\n", text):
             raise invalid("Its front matter is never closed.", "End it with a line of ---.")

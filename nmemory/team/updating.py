@@ -1,7 +1,4 @@
-"""Brings a checkout's index in step with its files, and with the user's own store.
-
-If the user's store has a note's very text, the note may be left out of the index: see `_stands_in`.
-"""
+"""Brings a checkout's index in step with its files, and with the user's own store."""
 
 import json
 import time

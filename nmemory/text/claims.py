@@ -181,11 +181,8 @@ def _parsed(content: str) -> Claim | None:
     words = query_words(re.sub(_NUMBER, " ", text))
     values += [str(_COUNTS.index(w) + 2) if w in _COUNTS else w for w in words if w in _VALUE_WORDS]
     values += re.findall(r"\b(on|off)(?=\W*\Z| (?:by|for|in)\b)", text)
-    subject = {
-        stems_of(word)[0]: word
-        for word in words
-        if word not in FUNCTION_WORDS and word not in _VALUE_WORDS
-    }
+    telling = (word for word in words if word not in FUNCTION_WORDS and word not in _VALUE_WORDS)
+    subject = {stems_of(word)[0]: word for word in telling}
     if words and words[0] in _EVENTS:
         subject, values = subject | {value: value for value in values}, []
     return Claim(subject, tuple(values), negations % 2 == 1) if subject else None

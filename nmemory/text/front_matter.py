@@ -120,7 +120,6 @@ def _holds_only_fields(source: str) -> bool:
 
 
 def _parse_yaml(source: str) -> dict[str, Any] | None:
-    """Return the mapping that the YAML holds, or None if it is not a valid one."""
     try:
         parsed = None if _is_too_deep(source) else yaml.load(source, _LOADER) or {}
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):

@@ -49,15 +49,12 @@ def languages_of(text: str) -> Languages:
     for (first, last), codes in _OTHER_SCRIPTS.items() if not text.isascii() else ():
         if any(first <= word[0] <= last for word in words):
             return _best_fitting(codes.split(), text, 0)[:1]
-    unknown = [
-        word
-        for word in words
-        if word not in english.FUNCTION_WORDS and english.commonness(word) == "rare"
-    ]
+    telling = [word for word in words if word not in english.FUNCTION_WORDS]
+    unknown = sum(english.commonness(word) == "rare" for word in telling)
     # Most English is told here, before any list is read.
-    if 2 * len(unknown) <= len(words) or len(words) < (3 if text.isascii() else 2):
+    if 2 * unknown <= len(words) or len(words) < (3 if text.isascii() else 2):
         return ()
-    english_hits = sum(word in english.FUNCTION_WORDS for word in words)
+    english_hits = len(words) - len(telling)
     # One stop word may be an abbreviation, such as "os", unless accents show another language.
     least = max(english_hits + 1, 2 if text.isascii() else 1)
     return _best_fitting(_IN_LATIN.split(), text, least)[:_MOST_LANGUAGES]

@@ -91,9 +91,8 @@ class Scope:
         if last and not last.is_exception:
             return True
         later = self._all[self._all.index(last) :] if last else self._all
-        return any(
-            not glob.is_exception and [*match_positions(glob.parts, names)][-1] for glob in later
-        )
+        included = (glob for glob in later if not glob.is_exception)
+        return any([*match_positions(glob.parts, names)][-1] for glob in included)
 
     def is_disjoint(self, other: "Scope") -> bool:
         """Return whether no file can be in both scopes. In doubt, return False."""

@@ -34,12 +34,9 @@ def choose_folder(folders: list[str], cwd: str | None) -> str | None:
     """Choose among a workspace's folders: `cwd` if it is in one, else the first in a repository."""
     # Folders that this machine lacks, as when the server runs over SSH, do not count.
     existing = [realpath(path) for path in folders if os.path.isabs(path) and os.path.isdir(path)]
-    real = realpath(cwd) if cwd else None
-    if (
-        real
-        and top_of(real)
-        and any(f"{real}/".startswith(f"{path.rstrip('/')}/") for path in existing)
-    ):
+    real = realpath(cwd) if cwd else ""
+    is_inside = any(f"{real}/".startswith(f"{path.rstrip('/')}/") for path in existing)
+    if real and is_inside and top_of(real):
         return cwd
     return next(filter(top_of, existing), existing[0] if existing else cwd)
 

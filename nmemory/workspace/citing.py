@@ -5,14 +5,8 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from nmemory.records.anchors import (
-    Citation,
-    Fingerprint,
-    citation,
-    has_extension,
-    is_inside,
-    plain_citation,
-)
+from nmemory.records import anchors
+from nmemory.records.anchors import Citation, Fingerprint, is_inside
 from nmemory.records.errors import quoted
 from nmemory.system import debug
 from nmemory.system.slash_paths import normpath, realpath, relpath
@@ -65,11 +59,8 @@ class CitedFiles:
         return read_head(self._roots.top, self._roots.git)
 
     def cite(self, anchor: str, *, explain: bool) -> CitedSource:
-        """Return the fingerprint of the file or lines that an anchor cites.
-
-        Unless `explain`, there is no warning.
-        """
-        cited = citation(anchor)
+        """Return the fingerprint of what an anchor cites, and a warning only if `explain`."""
+        cited = anchors.citation(anchor)
         if not cited or not self._folders:
             return CitedSource()
         top, candidates = self._folders[-1], self._files(cited)
@@ -77,14 +68,16 @@ class CitedFiles:
             is_outside = explain and cited.looks_like_file and not cited.repository
             outside = f"{cited.path} is outside {top}, {_UNCHECKED}"
             return CitedSource(warning=outside if is_outside else None)
-        if file := self._existing(candidates):
+        readable = (file for file in candidates if self._text(*file))
+        existing = (file for file in candidates if _exists(*file))
+        if file := next(readable, None) or next(existing, None):
             fingerprint, warning = self._fingerprint(*file, cited)
         else:
             fingerprint = Fingerprint()
             warning = _missing_warning(*candidates[0], cited) if explain else None
         # A plain anchor says the place itself, so then only the hashes are kept.
         placed = Fingerprint(fingerprint.hashes)
-        if not (cited.is_relative and (cited == plain_citation(anchor) or not file)):
+        if not (cited.is_relative and (cited == anchors.plain_citation(anchor) or not file)):
             from_top = relpath(os.path.join(*(file or candidates[0])), top)
             placed = fingerprint._replace(path=from_top) if is_inside(from_top) else placed
         return CitedSource(placed, warning if explain else None)
@@ -105,11 +98,6 @@ class CitedFiles:
             return []
         inside = filter(None, (_path_from(top, path) for path in paths if path.isprintable()))
         return [(top, path) for path in inside if is_inside(path)]
-
-    def _existing(self, candidates: list[tuple[str, str]]) -> tuple[str, str] | None:
-        readable = (file for file in candidates if self._text(*file))
-        existing = (file for file in candidates if _exists(*file))
-        return next(readable, None) or next(existing, None)
 
     def _fingerprint(self, root: str, path: str, cited: Citation) -> CitedSource:
         text = self._text(root, path)
@@ -144,7 +132,7 @@ class CitedFiles:
 def _missing_warning(root: str, path: str, cited: Citation) -> str | None:
     """Return the warning for a missing file, or None if it may be prose, a host or code."""
     folder, _, name = path.rpartition("/")
-    is_named_so = has_extension(path) or (folder and cited.lines) or path.endswith("file")
+    is_named_so = anchors.has_extension(path) or (folder and cited.lines) or path.endswith("file")
     is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
     in_known_folder = folder and " " not in name and _exists(root, path.partition("/")[0])
     is_other = " " in path or (not cited.lines and re.fullmatch(_DOTTED_NAME, path))

@@ -36,11 +36,8 @@ def name_from_folder(path: str) -> str:
 def _local_path(url: str) -> str | None:
     """Return the path that a git URL names, or None if it is on another machine."""
     scheme, has_scheme, rest = url.partition("://")
-    is_local = (
-        scheme == "file"
-        or os.path.splitdrive(url)[0]
-        or not (has_scheme or ":" in url.partition("/")[0])
-    )
+    has_host = has_scheme or ":" in url.partition("/")[0]
+    is_local = scheme == "file" or os.path.splitdrive(url)[0] or not has_host
     return (rest or url) if is_local else None
 
 

@@ -71,9 +71,8 @@ def plan_renewal(
     state: State = "drifted" if check.drift == "drifted" else "moved" if check.live else "missing"
     if state == "moved" and not check.now:
         # Its own source stands. The warning is of a tied place, or of the team's files.
-        return (
-            Renewal("drifted", None, old.shown_anchor, old.fingerprint) if check.warning else None
-        )
+        as_it_is = Renewal("drifted", None, old.shown_anchor, old.fingerprint)
+        return as_it_is if check.warning else None
     renewal = Renewal(trace.state if trace else state, trace)
     if old.anchor_session or renewal.state == "missing":
         return renewal._replace(anchor=check.now if state == "moved" else None)
@@ -109,7 +108,6 @@ def _by_name(anchor: str, path: str) -> str | None:
 
 
 def _lines(roots: Roots, place: Fingerprint) -> list[str]:
-    """Return the cited lines, ready to show."""
     for root in roots.folders:
         if isinstance(place.hashes, Passage) and (data := checkout_files.read(root, place.path)):
             return excerpt(FileText(data).lines[place.line - 1 :][: place.hashes.length])

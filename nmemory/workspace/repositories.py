@@ -79,8 +79,7 @@ def find_repository(folder: str, git: GitCache) -> Repository | None:
         return None
     names = remote_projects(git, tree.git_folder, tree.shared_folder)
     if not names:
-        name = name_from_folder(tree.shared_folder)
-        return Repository(tree.root, tree.clone, None, name)
+        return Repository(tree.root, tree.clone, None, name_from_folder(tree.shared_folder))
     main = "origin" if "origin" in names else next(iter(names))
     others = tuple((remote, name) for remote, name in names.items() if remote != main)
     return Repository(tree.root, tree.clone, short_hash(names[main]), names[main], others)

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.embedding import model_matrix
 from nmemory.embedding.bert import Bert, Weights
-from nmemory.embedding.encoder import Encoder
+from nmemory.embedding.encoder import Encoder, packed
+from nmemory.recall.lanes import by_meaning
 from nmemory.records.errors import NMemoryError
 from tests import models, needs
 
@@ -76,8 +76,8 @@ def test_vectors_have_unit_length_and_a_long_text_is_cut(folder):
 def test_packing_keeps_cosines():
     vectors = np.random.default_rng(2).standard_normal((200, 384), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    stored = [(n, n, model_matrix.packed(vector[None])) for n, vector in enumerate(vectors)]
-    cosines = model_matrix._Block(stored, 384).cosines(vectors[0])
+    stored = [(n, n, packed(vector[None])) for n, vector in enumerate(vectors)]
+    cosines = by_meaning._Block(stored, 384).cosines(vectors[0])
     assert cosines == pytest.approx(vectors @ vectors[0], abs=0.002)
 
 

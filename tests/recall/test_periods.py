@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from nmemory.recall.question.date_phrases import named_in
+from nmemory.recall.question.question_words import named_time
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import DAY, instant, local_day, parse_bound, timestamp
 
@@ -48,12 +48,12 @@ def test_anything_else_is_refused(text):
     ],
 )
 def test_a_question_names_a_period(question, expected):
-    assert days(named_in(question, NOW).periods[-1]) == expected
+    assert days(named_time(question, NOW).periods[-1]) == expected
 
 
 @pytest.mark.parametrize("question", ["may I deploy", "march on", "port 2024", "error 1234-56"])
 def test_a_word_that_only_looks_like_a_date_names_none(question):
-    assert named_in(question, NOW) is None
+    assert named_time(question, NOW) is None
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be changed")

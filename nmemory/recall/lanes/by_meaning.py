@@ -6,13 +6,14 @@ to 1 for a note and a prompt that needs it. A prompt in the note's own words com
 
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nmemory.embedding import model_matrix
 from nmemory.embedding.bert import Floats
-from nmemory.embedding.encoder import Encoder
+from nmemory.embedding.encoder import Encoder, packed_type
 from nmemory.recall.lanes.lane import MatchReason
 from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.store import model_vectors, search
@@ -30,6 +31,8 @@ _WORDS_WORTH_IN_A_CROWD = 0.25
 _CROWD = 10
 # In characters. The request comes first, and the vector of more would be close to no one note.
 _MOST_ENCODED = 600
+# The vectors of this many notes, once unpacked, still fit in the processor's cache.
+_BLOCK = 256
 
 
 class EncodedQuestion(NamedTuple):
@@ -60,7 +63,7 @@ class Meaning:
     def __init__(
         self, tx: Transaction, within: Filter, question: EncodedQuestion, scale: tuple[float, float]
     ) -> None:
-        self._numbers, cosines = model_matrix.cosines(tx, question.model, question.vector)
+        self._numbers, cosines = stored_cosines(tx, question.model, question.vector)
         unrelated, related = scale
         self._closeness = (cosines - unrelated) / (related - unrelated)
         close = dict(self.closeness(self._numbers[self._closeness >= _MATCH].tolist()))
@@ -92,3 +95,50 @@ def is_foreign(text: str) -> bool:
     letters = [char for char in text if char.isalpha()]
     has_other_letters = 3 * sum(not letter.isascii() for letter in letters) > len(letters)
     return has_other_letters or bool(languages.languages_of(text))
+
+
+class _Block:
+    """The packed vectors of some notes: for each, that of its text, then those of its wordings."""
+
+    def __init__(self, stored: list[model_vectors.VectorRow], dimension: int) -> None:
+        self.size, self.last_id = len(stored), stored[-1][0]
+        row_type = packed_type(dimension)
+        # A row of any other length is damaged, and its note is left to its words.
+        intact = [row for row in stored if row[2] and not len(row[2]) % row_type.itemsize]
+        blobs = [row[2] for row in intact]
+        self.capsules = np.array([row[1] for row in intact], np.int64)
+        self.rows = np.frombuffer(b"".join(blobs), row_type)
+        # Where each note's rows start.
+        self.starts = np.cumsum([0, *map(len, blobs)])[:-1] // row_type.itemsize
+
+    def cosines(self, vector: Floats) -> Floats:
+        """Return each note's cosine: half by its text and half by its nearest wording, if any."""
+        with np.errstate(all="ignore"):
+            by_row = self.rows["steps"].astype(np.float32) @ vector * self.rows["size"]
+        # No cosine is that large, unless a vector is damaged.
+        by_row[~(np.abs(by_row) < 1.01)] = 0
+        own: Floats = by_row[self.starts]
+        by_row[self.starts] = -np.inf
+        worded: Floats = np.maximum.reduceat(by_row, self.starts)
+        return np.where(np.isfinite(worded), (own + worded) / 2, own)
+
+
+def stored_cosines(tx: Transaction, model: int, vector: Floats) -> tuple[NDArray[np.int64], Floats]:
+    """Return the numbers of the notes that a model has encoded, and their cosines with a vector."""
+    # The store's vectors stay in memory between calls, unless one of them is removed.
+    kept = tx.kept.get(_Block)
+    blocks: list[_Block] = kept[1] if isinstance(kept, tuple) and kept[0] == model else []
+    blocks += _blocks_after(tx, model, blocks[-1].last_id if blocks else 0, len(vector))
+    if sum(block.size for block in blocks) != model_vectors.count(tx, model):
+        blocks = list(_blocks_after(tx, model, 0, len(vector)))
+    tx.kept[_Block] = model, blocks
+    if not blocks:
+        return np.empty(0, np.int64), np.empty(0, np.float32)
+    numbers = np.concatenate([block.capsules for block in blocks])
+    return numbers, np.concatenate([block.cosines(vector) for block in blocks])
+
+
+def _blocks_after(tx: Transaction, model: int, last_id: int, dimension: int) -> Iterator[_Block]:
+    written = model_vectors.written_after(tx, model, last_id)
+    while stored := list(islice(written, _BLOCK)):
+        yield _Block(stored, dimension)

@@ -4,24 +4,15 @@ import os
 from collections.abc import Iterator, Set
 from itertools import chain, filterfalse, islice
 
-from nmemory.recall.lanes.lane import (
-    Hit,
-    Lane,
-    ListedLane,
-    MatchReason,
-    WrappingLane,
-    touches,
-    united,
-)
+from nmemory.recall.lanes.lane import Hit, Lane, ListedLane, MatchReason, touches, united
 from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.recall.question.question_words import subject_words
+from nmemory.recall.sources import Source
 from nmemory.store import paths, search
 from nmemory.store.search import Filter, Matches
-from nmemory.store.transaction import Transaction
 from nmemory.text.path_mentions import find_paths
 from nmemory.text.words import query_words
 from nmemory.workspace.path_lookup import notes_on, notes_on_mention
-from nmemory.workspace.repositories import Roots
 
 # The first places go to notes on a named file that answer the question, then to its traps and
 # constraints. They are few, so that a file with many notes does not hide the other answers.
@@ -30,15 +21,16 @@ _WARNINGS_FIRST = 3
 _COMPARED = 20
 
 
-def on_path(tx: Transaction, within: Filter, roots: Roots, path: str) -> tuple[Filter, Lane]:
+def on_path(source: Source, within: Filter, path: str) -> tuple[Filter, Lane]:
     """Return the filter narrowed to a file or folder, and the lane of its notes, traps first."""
-    numbers = notes_on(tx, within.fence, roots, path)
+    tx = source.tx
+    numbers = notes_on(tx, within.fence, source.checkout.roots, path)
     matches, hit = search.among(tx, within, numbers), Hit([MatchReason("path", path)])
     lane = ListedLane(matches, lambda found: (n for n, _ in paths.warnings_first(tx, found)), hit)
     return within._replace(only=numbers), lane
 
 
-class MentionLane(WrappingLane):
+class MentionLane(Lane):
     """Adds the notes on the files that a text names to those that match its words.
 
     Naming its file is all the support that such a note needs. But a bare file name, or a path in
@@ -47,8 +39,9 @@ class MentionLane(WrappingLane):
     """
 
     def __init__(
-        self, tx: Transaction, within: Filter, roots: Roots, words: Lane, text: str, least: float
+        self, source: Source, within: Filter, words: Lane, text: str, least: float
     ) -> None:
+        tx, roots = source.tx, source.checkout.roots
         self._tx, self._words, self._min_support = tx, words, least
         mentions, parts = find_paths(text), split_prompt(text)
         # Whether the text has no subject but those files.
@@ -98,6 +91,9 @@ class MentionLane(WrappingLane):
         files = [path for path, matches in self._files.items() if touches(matches, numbers)]
         named, unmatched = set(query_words(" ".join(files))), self._words.unmatched(numbers)
         return [term for term in unmatched if not named >= set(query_words(term))]
+
+    def closest(self) -> list[int]:
+        return self._words.closest()
 
     def _half_supported(self) -> set[int]:
         """Return the notes that match by their words, or have half the support that they need."""

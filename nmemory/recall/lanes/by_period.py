@@ -8,8 +8,9 @@ import re
 from functools import partial
 
 from nmemory.recall.lanes.lane import Hit, ListedLane, MatchReason, united
-from nmemory.recall.question import date_phrases
+from nmemory.recall.question import question_words
 from nmemory.recall.question.question_words import subject_words
+from nmemory.recall.sources import Source
 from nmemory.records.definitions import Kind
 from nmemory.records.times import DAY, UNITS, Period, midnight
 from nmemory.store import index, search, sessions
@@ -18,7 +19,6 @@ from nmemory.store.transaction import Transaction
 from nmemory.text.english import stems_of
 from nmemory.text.words import query_words
 from nmemory.workspace.branches import own_handoff
-from nmemory.workspace.drift import Checkout
 
 _LONGEST_QUESTION = 160
 _RECENTLY = 7 * DAY
@@ -46,42 +46,36 @@ _RESUMING = """leave left stop pick continue resume carry start last latest prev
     handoff yesterday today night week"""
 
 
-def period_lane(
-    tx: Transaction, within: Filter, question: str | None, checkout: Checkout
-) -> ListedLane | None:
+def period_lane(source: Source, within: Filter, question: str | None) -> ListedLane | None:
     """Return the lane for a request that asks only about a time, or None if it has a subject."""
+    tx = source.tx
     if question is None:
         return ListedLane(search.among(tx, within), partial(search.latest_first, tx), Hit([]))
     if len(question) > _LONGEST_QUESTION:
         return None
-    return _last_handoff(tx, within, question, checkout) or _recap(tx, within, question)
+    return _last_handoff(source, within, question) or _recap(tx, within, question)
 
 
-def _last_handoff(
-    tx: Transaction, within: Filter, question: str, checkout: Checkout
-) -> ListedLane | None:
+def _last_handoff(source: Source, within: Filter, question: str) -> ListedLane | None:
     """Return the last handoff, if the question asks where work was left off.
 
     Any further subject, as in "where did we leave off on the importer", must be in the handoff.
     """
-    words = re.findall(r"\w+", question.lower())
+    tx, words = source.tx, re.findall(r"\w+", question.lower())
     # Most prompts are turned away before the pattern is compiled.
     hints = {"off", "were", "was", "did", "had", "last", "latest", "previous"}
     if hints.isdisjoint(words) or not re.search(_LEAVING_OFF, " ".join(words)):
         return None
     handoffs = [capsule.id for capsule, _ in sessions.handoffs(tx, within.fence, within.now)]
-    if own := own_handoff(tx, checkout, within.fence, within.now):
+    if own := own_handoff(tx, source.checkout, within.fence, within.now):
         handoffs[0] = own[0].id
     eligible = search.among(tx, within, handoffs).eligible
     subject = _remaining_subject(question, _RESUMING)
     for word in subject:
         eligible &= _notes_with(tx, within, [word]).eligible
     hit = Hit([MatchReason("exact", word) for word in ("handoff", *subject)], support=1.0)
-    return (
-        ListedLane(Matches(eligible, {}), partial(search.latest_first, tx), hit)
-        if eligible
-        else None
-    )
+    lane = ListedLane(Matches(eligible, {}), partial(search.latest_first, tx), hit)
+    return lane if eligible else None
 
 
 def _recap(tx: Transaction, within: Filter, question: str) -> ListedLane | None:
@@ -120,7 +114,7 @@ def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Pe
         return query_words(span[0]), Period(now - count * UNITS[span[2][0]], now)
     if part := re.search(r"\b(?:this (?:morning|afternoon|evening)|tonight)\b", text):
         return query_words(part[0]), Period(midnight(now), now)
-    named = date_phrases.named_in(question, now)
+    named = question_words.named_time(question, now)
     begun = [period for period in named.periods if period.first <= now] if named else []
     if named and begun and {"before", "after", "until"}.isdisjoint(words):
         return named.words, Period(begun[-1].first, now) if "since" in words else begun[-1]

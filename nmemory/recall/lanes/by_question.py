@@ -1,8 +1,4 @@
-"""Recall by `question`: any form of a word matches, and a match needs enough support.
-
-The index gives every match a rough score and support. The most promising are then read and
-judged in full, and any other is read before it is returned.
-"""
+"""Recall by `question`: any form of a word matches, and a match needs enough support."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import reduce
@@ -15,7 +11,6 @@ from nmemory.recall.question import judge
 from nmemory.recall.question.candidates import Candidates, Reading
 from nmemory.recall.question.judge import Rivals
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary
-from nmemory.recall.question.scoring import bits
 from nmemory.recall.recall_request import Query
 from nmemory.recall.sources import Source
 from nmemory.store.search import Filter, Matches
@@ -94,12 +89,8 @@ class QuestionLane(Lane):
             self._read({number})
             self._support[number] = judge.support(self.prompt, self.readings[number], self.rivals)
         question, reading = self.prompt, self.readings[number]
-        reasons = [
-            question.reason(
-                n, reading.positions, self._candidates.in_text[number], reading.reworded
-            )
-            for n in bits(reading.covered)
-        ]
+        in_text = self._candidates.in_text[number]
+        reasons = question.reasons(reading.covered, reading.positions, in_text, reading.reworded)
         if self._meaning:
             reasons += self._meaning.reasons(reading.closeness)
         by_term = {term: reason for term in self._terms if (reason := term.reason(number))}

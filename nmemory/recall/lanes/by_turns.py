@@ -10,7 +10,7 @@ from itertools import chain
 
 from nmemory.recall.lanes.lane import WEAK, Hit, MatchReason, choices_of
 from nmemory.recall.question.parse import ParsedQuestion, Vocabulary, WordIndex
-from nmemory.recall.question.scoring import Neighbours, bits
+from nmemory.recall.question.scoring import Neighbours
 from nmemory.recall.recall_request import Query
 from nmemory.recall.results import Recall, Result
 from nmemory.recall.sources import Source
@@ -53,8 +53,10 @@ class TurnSearch:
             reason = "corrupt" if placed.corrupt else WEAK if request.is_weak(hit) else None
             self._by_exclusion[reason].append((placed, hit))
 
-    def ranked(self) -> Iterator[Result]:
-        return self._results(None)
+    def ranked(self, exclusion: str | None = None) -> Iterator[Result]:
+        """Yield the evidence, or else the turns that are excluded for one reason, best first."""
+        for placed, hit in self._by_exclusion[exclusion]:
+            yield Result(self._source.named(as_evidence(placed)), hit)
 
     def summary(self) -> Recall:
         groups, evidence = self._by_exclusion, self._by_exclusion[None]
@@ -63,12 +65,8 @@ class TurnSearch:
         wanted = dict.fromkeys((*self._question.other_than(0), *self._terms))
         excluded = {reason: len(group) for reason, group in groups.items() if reason}
         unmatched = [word for word in wanted if word not in matched]
-        near_misses = list(self._results(WEAK))
+        near_misses = list(self.ranked(WEAK))
         return Recall(self._request, [], len(evidence), excluded, near_misses, unmatched)
-
-    def _results(self, exclusion: str | None) -> Iterator[Result]:
-        for placed, hit in self._by_exclusion[exclusion]:
-            yield Result(self._source.named(as_evidence(placed)), hit)
 
     def _hit(self, turn: Turn) -> Hit:
         question, words = self._question, index_words(turn.text or "")
@@ -78,7 +76,7 @@ class TurnSearch:
             in_text |= bool(_first_present(word.aliases, present)) << place
         nearness = question.time.nearness(instant(turn.at)) if question.time else 0
         covered = question.covered(in_text, nearness)
-        reasons = [question.reason(place, positions, in_text) for place in bits(covered)]
+        reasons = question.reasons(covered, positions, in_text)
         spellings = question.spellings(covered)
         for term, choices in self._terms.items():
             if choice := _first_present(choices, present):
@@ -91,7 +89,6 @@ class TurnSearch:
 
 
 def _first_present(choices: Choices, present: set[str]) -> Words | None:
-    """Return the first choice of which every word is present."""
     return next(filter(present.issuperset, choices), None)
 
 

@@ -1,13 +1,14 @@
 """Recall by `query_embedding`, fused by rank with recall by words."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane, WrappingLane
+from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane
 from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.recall.sources import Source
 from nmemory.records.errors import invalid
 from nmemory.store import search, vectors
 from nmemory.store.search import Filter, Matches
@@ -19,30 +20,22 @@ _DAMPING = 60
 _BLOCK = 4_096
 _FIRST_BATCH = 32
 
-# Takes some notes, and gives those that `verified_only` rules out.
-Unverified = Callable[[Set[int]], Set[int]]
 
-
-class FusedLane(WrappingLane):
+class FusedLane(Lane):
     """Adds the `vector_k` eligible notes nearest to an embedding to those that match by words.
 
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
     """
 
     def __init__(
-        self,
-        tx: Transaction,
-        within: Filter,
-        request: RetrieveRequest,
-        words: Lane,
-        unverified: Unverified | None,
+        self, source: Source, within: Filter, request: RetrieveRequest, words: Lane
     ) -> None:
         self._words = words
         self._by_words = frozenset(words.matches.eligible)
         self.matches = Matches(set(self._by_words), dict(words.matches.excluded))
         self._cosines: dict[int, float] = {}
         places = request.vector_k
-        for number, cosine, reason in _nearest(tx, within, request, unverified):
+        for number, cosine, reason in _nearest(source, within, request):
             if not places:
                 break
             places -= not reason
@@ -73,15 +66,20 @@ class FusedLane(WrappingLane):
         hit = self._words.hit(number) if is_known else Hit([])
         return hit._replace(similarity=self._cosines.get(number))
 
+    def unmatched(self, numbers: Set[int]) -> list[str]:
+        return self._words.unmatched(numbers)
+
+    def closest(self) -> list[int]:
+        return self._words.closest()
+
 
 def _nearest(
-    tx: Transaction, within: Filter, request: RetrieveRequest, unverified: Unverified | None
+    source: Source, within: Filter, request: RetrieveRequest
 ) -> Iterator[tuple[int, float, str | None]]:
     """Yield the notes that pass the filter, nearest first, with their cosine and any exclusion."""
-    embedding = request.query_embedding or []
+    tx, embedding = source.tx, request.query_embedding or []
     query = vectors.packed("query_embedding", embedding)
-    model = vectors.model(tx)
-    if model is None:
+    if (model := vectors.model(tx)) is None:
         return
     if model.dimension != len(embedding):
         raise invalid(
@@ -95,9 +93,9 @@ def _nearest(
         matrix = tx.kept[VectorMatrix] = VectorMatrix(model.dimension)
     for batch in matrix.nearest(tx, query):
         eligible, excluded = search.among(tx, within, [number for number, _ in batch])
-        if unverified:
+        if request.verified_only:
             similar = {number for number, cosine in batch if cosine >= request.min_similarity}
-            excluded.update(dict.fromkeys(unverified(similar & eligible), UNVERIFIED))
+            excluded.update(dict.fromkeys(source.unverified(similar & eligible), UNVERIFIED))
         for number, cosine in batch:
             if number in eligible or number in excluded:
                 yield number, cosine, excluded.get(number)
@@ -149,7 +147,6 @@ class VectorMatrix:
             wanted, ceiling = wanted * 8, floor
 
     def _unit_rows(self, data: bytes) -> NDArray[np.float32]:
-        """Return packed vectors as rows of unit length."""
         # This needs double precision, since the square of a float32 may not be one.
         rows = np.frombuffer(data, "<f4").reshape(-1, self.dimension).astype(np.float64)
         lengths = np.linalg.norm(rows, axis=1, keepdims=True)

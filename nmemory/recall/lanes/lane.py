@@ -80,18 +80,6 @@ class Lane(Protocol):
         return []
 
 
-class WrappingLane(Lane):
-    """A lane that changes the matches of another, and otherwise answers as that one does."""
-
-    _words: Lane
-
-    def unmatched(self, numbers: Set[int]) -> list[str]:
-        return self._words.unmatched(numbers)
-
-    def closest(self) -> list[int]:
-        return self._words.closest()
-
-
 class ListedLane(Lane):
     """Notes that all match in full and for one reason: they are on a file, or of a period."""
 

@@ -6,8 +6,8 @@ from functools import cache, partial
 from itertools import chain, compress, pairwise, zip_longest
 from typing import NamedTuple
 
-from nmemory.recall.lanes.lane import MatchReason
-from nmemory.recall.question import date_phrases, prompt_parts, question_words, scoring
+from nmemory.recall.lanes.lane import MatchReason, ReasonKind
+from nmemory.recall.question import prompt_parts, question_words, scoring
 from nmemory.recall.question.question_words import subject_words
 from nmemory.recall.question.scoring import Scorer, TermPositions, Weight, bits
 from nmemory.store import aliases, index, labels, search
@@ -91,7 +91,7 @@ class ParsedQuestion:
         self._identifiers = question_words.identifier_parts(whole, self._is_known)
         self.intent = prompt_parts.intent_of(request.partition("\n")[0] if is_report else request)
         self.is_question = self.intent in ("fact", "question") and not is_report
-        self.time = date_phrases.named_in(request, now)
+        self.time = question_words.named_time(request, now)
         date_words = self.time.words if self.time else []
 
         if is_report:
@@ -236,18 +236,17 @@ class ParsedQuestion:
         """Return the words that a text holds, and those of the date if it is of about that date."""
         return in_text | self._date_words if in_text and nearness >= 0.5 else in_text
 
-    def reason(
-        self, place: int, positions: TermPositions, indexed: int, reworded: int = 0
-    ) -> MatchReason:
-        """Return how a text matches the question's word at this place."""
-        word = self.words[place].text
-        if positions.exact >> place & 1:
-            return MatchReason("exact", word)
-        if positions.present >> place & 1:
-            return MatchReason("form", word)
-        if indexed >> place & 1:
-            return MatchReason("alias", word)
-        return MatchReason("asked_as" if reworded >> place & 1 else "date", word)
+    def reasons(
+        self, covered: int, positions: TermPositions, indexed: int, reworded: int = 0
+    ) -> list[MatchReason]:
+        """Return how a text matches each of the question's words that it covers."""
+        ways: dict[ReasonKind, int] = {"exact": positions.exact, "form": positions.present}
+        ways |= {"alias": indexed, "asked_as": reworded, "date": covered}
+        reasons = []
+        for place in bits(covered):
+            closest = next(kind for kind, mask in ways.items() if mask >> place & 1)
+            reasons.append(MatchReason(closest, self.words[place].text))
+        return reasons
 
     def spellings(self, mask: int) -> set[str]:
         """Return the indexed words that stand for these words of the prompt."""
@@ -282,9 +281,8 @@ def _forms(indexes: list[WordIndex], spoken: Languages, word: str) -> dict[str, 
     """Return the indexed forms of a word, and how many texts hold each."""
     forms: Counter[str] = Counter()
     for by_stems, starting_with in indexes:
-        forms.update(
-            by_stems(english.stems_of(word)) | languages.forms(word, spoken, starting_with)
-        )
+        in_english = by_stems(english.stems_of(word))
+        forms.update(in_english | languages.forms(word, spoken, starting_with))
     # "Used" must not be found in "us", nor "willing" in "will".
     return {f: n for f, n in forms.items() if f == word or f not in english.FUNCTION_WORDS}
 

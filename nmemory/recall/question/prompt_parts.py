@@ -91,7 +91,6 @@ def _sort_lines(lines: list[str]) -> tuple[list[str], list[str]]:
 
 
 def _looks_pasted(line: str) -> bool:
-    """Return whether a line is indented, ends as code does, or has few plain words."""
     if line.startswith(("    ", "\t")) and not line.lstrip().startswith(("- ", "* ")):
         return True
     tokens = line.strip().lstrip("-*#> ").split()

@@ -107,7 +107,7 @@ CREATE TABLE model_vectors (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     capsule INTEGER NOT NULL,
     model INTEGER NOT NULL,
-    vectors BLOB NOT NULL,  -- one for each of those texts: see embedding/model_matrix.py
+    vectors BLOB NOT NULL,  -- one for each of those texts: see embedding/encoder.py
     UNIQUE (capsule, model)
 );
 
