@@ -207,26 +207,26 @@ _TABLE = (
     ),
     Tool(
         "memory_alias",
-        "nmemory.capture.search_aids.alias",
+        "nmemory.capture.side_records.alias",
         "repeatable",
         "Make recall of a term also search an alias, one way. With no arguments, list aliases.",
     ),
     Tool(
         "memory_vector",
-        "nmemory.capture.search_aids.vector",
+        "nmemory.capture.side_records.vector",
         "repeatable",
         "Attach your own embedding to a capsule, for query_embedding. With no arguments, list.",
     ),
     Tool(
         "memory_outcome",
-        "nmemory.capture.outcomes.outcome",
+        "nmemory.capture.side_records.outcome",
         "appends",
         "Record what was observed to happen (description, actor). It affects recall only "
         "through a falsifies edge. With no arguments, list.",
     ),
     Tool(
         "memory_preference",
-        "nmemory.capture.outcomes.preference",
+        "nmemory.capture.side_records.preference",
         "appends",
         "Record that one capsule was preferred to another; recall is unaffected. With no "
         "arguments, list.",

@@ -31,25 +31,6 @@ _MOST_COMPARED = 50
 _PART = r"(?m)^[ \t]{0,40}(?:#{1,6}|[-*+]|[0-9]{1,9}[.)]) (?:\[.\] )?(.{1,120})"
 
 
-class Hints(NamedTuple):
-    """The capsules that already say nearly the same as a new note, as (id, score), best first."""
-
-    nearest: tuple[str, float]
-    # Those of the same project that are in use.
-    siblings: list[tuple[str, float]]
-    # One that the same caller stored, and that the new text adds nothing to.
-    repeated: str | None
-
-    def reply(self) -> Reply:
-        siblings = [{"id": name, "score": score} for name, score in self.siblings[:_MOST_SIBLINGS]]
-        notice = self.repeated and (
-            f"This adds nothing new to {self.repeated}, which you captured before. "
-            "It was stored; there is no need to capture it again."
-        )
-        nearest = {"similar_id": self.nearest[0], "score": self.nearest[1]}
-        return {"dedup_hint": nearest, **optional(siblings=siblings, notice=notice)}
-
-
 class IngestRequest(NamedTuple):
     """The notes of one memory_ingest call. A malformed note of a batch is kept as its error."""
 
@@ -84,10 +65,8 @@ class IngestRequest(NamedTuple):
             return cls([parse(IngestItem, others)])
         batch = as_declared(given, {"type": "array", "items": {}}, "The batch")
         if not isinstance(batch, list) or any(value not in (None, "") for value in others.values()):
-            raise misshapen(
-                "items must be a list, and the only argument.",
-                "Send one item's arguments, or items alone with each item's arguments inside.",
-            )
+            hint = "Send one item's arguments, or items alone with each item's arguments inside."
+            raise misshapen("items must be a list, and the only argument.", hint)
         items: list[IngestItem | NMemoryError] = []
         for place, raw in enumerate(batch):
             try:
@@ -103,13 +82,12 @@ class Stored:
     def __init__(self, admitted: Admitted, captured: Captured) -> None:
         self.admitted, self.captured = admitted, captured
         self.warning = one_warning(self._why_duplicate(), captured.hidden, captured.anchor_warning)
-        self.hints: Hints | None = None
+        self.similar: Reply = {}
         self.lacks_wordings = False
         self.conflicts_with: list[str] = []
         self.dropped: list[str] = []
 
     def _why_duplicate(self) -> str | None:
-        """Explain why a text that its caller may take for new is a duplicate, if it is one."""
         if self.captured.is_new:
             return None
         item, name = self.admitted.item, capsule_id(self.captured.number)
@@ -127,7 +105,7 @@ class Stored:
         return {
             "status": "captured" if captured.is_new else "deduplicated",
             **optional(id=with_id and capsule_id(captured.number)),
-            **(self.hints.reply() if self.hints else {"dedup_hint": None}),
+            **(self.similar or {"dedup_hint": None}),
             **optional(
                 proposed=captured.proposed,
                 superseded=captured.superseded and capsule_id(captured.superseded),
@@ -178,7 +156,7 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
     offered = [_admit_or_error(item, context) for item in request.items]
     with writing(context, "memory_ingest") as writer:
         outcomes = [
-            _store_or_reject(writer, item, f"items[{place}]" if request.is_batch else "")
+            _try_to_store(writer, item, f"items[{place}]" if request.is_batch else "")
             for place, item in enumerate(offered)
         ]
         stored = [outcome for outcome in outcomes if isinstance(outcome, Stored)]
@@ -186,7 +164,7 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
         for row in stored:
             note = capsules.get(writer.tx, row.captured.number)
             if note and not note.exclusion(writer.now):
-                row.conflicts_with = conflicting(writer.tx, checkout, note, writer.now)
+                row.conflicts_with = _conflicting(writer.tx, checkout, note, writer.now)
                 row.dropped = dropped(writer.tx, note) if row.captured.superseded else []
     for row in stored:
         number, old = row.captured.number, row.captured.superseded
@@ -213,12 +191,10 @@ def _admit_or_error(item: IngestItem | NMemoryError, context: Context) -> Admitt
         return error
 
 
-def _store_or_reject(
-    writer: Writer, item: Admitted | NMemoryError, where: str
-) -> Stored | Rejected:
+def _try_to_store(writer: Writer, item: Admitted | NMemoryError, where: str) -> Stored | Rejected:
     if isinstance(item, NMemoryError):
         return Rejected(item, where)
-    alike = None if capsules.by_key(writer.tx, item.key) else similar_notes(writer, item)
+    alike = {} if capsules.by_key(writer.tx, item.key) else _similar_notes(writer, item)
     try:
         with derived.savepoint(writer.tx):
             captured = capture(writer, item)
@@ -229,16 +205,15 @@ def _store_or_reject(
     stored = Stored(item, captured)
     # A converted store knows a text with a secret under the key that it had unmasked.
     if captured.is_new:
-        stored.hints, stored.lacks_wordings = alike, not item.item.asked_as
+        stored.similar, stored.lacks_wordings = alike, not item.item.asked_as
     return stored
 
 
-def similar_notes(writer: Writer, admitted: Admitted) -> Hints | None:
-    """Return the stored capsules that say nearly the same as a text that is not stored yet."""
+def _similar_notes(writer: Writer, admitted: Admitted) -> Reply:
+    """Return the fields of a reply that name the capsules which are like a text not yet stored."""
     scores = dict(similar(writer.tx, set(index_words(admitted.content))))
-    replaced = current_version(
-        writer, admitted.project, admitted.labels.get("topic"), admitted.item.scope
-    )
+    topic = admitted.labels.get("topic")
+    replaced = current_version(writer, admitted.project, topic, admitted.item.scope)
     alike = [
         capsule
         for capsule in (capsules.load(writer.tx, scores) if scores else ())
@@ -246,12 +221,17 @@ def similar_notes(writer: Writer, admitted: Admitted) -> Hints | None:
         if capsule_id(capsule.id) != admitted.item.supersedes
     ]
     if not alike:
-        return None
-    scored = {note.id: (capsule_id(note.id), rounded(scores[note.id])) for note in alike}
+        return {}
+    nearest = {"similar_id": capsule_id(alike[0].id), "score": rounded(scores[alike[0].id])}
     in_project = [note for note in alike if note.project == admitted.project]
-    siblings = [scored[note.id] for note in in_project if not note.barred]
-    repeated = (capsule_id(note.id) for note in in_project if _repeats(writer, admitted, note))
-    return Hints(scored[alike[0].id], siblings, next(repeated, None))
+    in_use = [note.id for note in in_project if not note.barred][:_MOST_SIBLINGS]
+    siblings = [{"id": capsule_id(number), "score": rounded(scores[number])} for number in in_use]
+    repeated = next((note for note in in_project if _repeats(writer, admitted, note)), None)
+    notice = repeated and (
+        f"This adds nothing new to {capsule_id(repeated.id)}, which you captured before. "
+        "It was stored; there is no need to capture it again."
+    )
+    return {"dedup_hint": nearest, **optional(siblings=siblings, notice=notice)}
 
 
 def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
@@ -265,7 +245,7 @@ def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
     )
 
 
-def conflicting(tx: Transaction, checkout: Checkout, note: Capsule, now: int) -> list[str]:
+def _conflicting(tx: Transaction, checkout: Checkout, note: Capsule, now: int) -> list[str]:
     """List the current notes that this one contradicts, or that cited its lines before an edit."""
     rivals = set(conflicts.newest_with(tx, note, now))
     path, lines = _cited_lines(note)
@@ -280,7 +260,6 @@ def conflicting(tx: Transaction, checkout: Checkout, note: Capsule, now: int) ->
 
 
 def _cited_lines(note: Capsule) -> tuple[str, range]:
-    """Return the file that a note cites, and the numbers of the lines, if it cites only some."""
     cited = placed_fingerprint(note.attestation.anchor, note.attestation.fingerprint)
     length = cited.hashes.length if isinstance(cited.hashes, Passage) else 0
     return cited.path, range(cited.line, cited.line + length)

@@ -46,9 +46,8 @@ def main() -> int:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             _drop_output()
             debug.log_exception(error)
-            error = NMemoryError(
-                "disk_full", "The output is cut short: the disk is full.", "Free some space."
-            )
+            problem = "The output is cut short: the disk is full."
+            error = NMemoryError("disk_full", problem, "Free some space.")
         load("nmemory.cli.output").report_failure(verb or "server", argv, error)
         return 1
     finished.append(status or 0)

@@ -32,7 +32,6 @@ def run_demo(command: Command) -> None:
 
 
 async def _session(folder: Path) -> list[str]:
-    """Store, outdate and correct a fact over MCP, and return the outcome of each recall."""
     from mcp import Client, StdioServerParameters, stdio_client
 
     command = ["-m", "nmemory", "--db", str(folder / "demo.sqlite3"), "--project", "demo"]

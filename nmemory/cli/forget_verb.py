@@ -42,9 +42,8 @@ def run_forget(command: Command) -> int:
     command.option("--since", "WHEN", "stored then or later: 2026-03-01, 2026-03, 12h, 7d")
     command.option("--until", "WHEN", "stored then or earlier")
     command.option("--reason", "TEXT", "kept in the marker, so do not quote the text")
-    command.choice(
-        "--mode", get_args(ForgetMode), "redacted keeps source and anchor", default="purged"
-    )
+    modes = get_args(ForgetMode)
+    command.choice("--mode", modes, "redacted keeps source and anchor", default="purged")
     command.switch("--dry-run", "show what would be forgotten")
     command.switch("--yes", "do not ask")
     options = command.parse(json=True)

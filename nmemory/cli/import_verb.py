@@ -9,8 +9,8 @@ from nmemory.cli.options import Command
 from nmemory.cli.output import ask, emit, progress, warn, write_lines
 from nmemory.context import Context
 from nmemory.gate.writer import dry_run_if
-from nmemory.importers import discovery, formats
-from nmemory.importers.discovery import Importable, Sources
+from nmemory.importers import formats
+from nmemory.importers.formats import Importable, Sources
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from nmemory.install import host_files
@@ -61,7 +61,13 @@ def run_import(command: Command) -> int:
     with command.open_store(create=True, mode="visit") as context:
         guided = _GuidedImport(command, context)
         chosen = guided.choose()
-    return guided.finish(chosen) if chosen else 0
+    if not chosen:
+        return 0
+    with command.open_store(create=True) as context:
+        reports = guided.load(context, chosen, is_rehearsal=False)
+    if command.is_drawn:
+        write_lines("`nmemory import --undo` takes it back.")
+    return int(any(report.rejected for report in reports.values()))
 
 
 def _import_path(command: Command, path: Path, dry_run: bool) -> int:
@@ -88,11 +94,11 @@ class _GuidedImport:
             raise invalid("The working directory is gone.", "Go to a repository, or give a PATH.")
         self._command, self._context = command, context
         self._top = top = Path(top_of(context.cwd) or context.cwd)
-        found = discovery.find_project_files(context, top)
+        found = formats.find_project_files(context, top)
         # In HOME, the user's own rules are among those of the folder.
         known = {path for source in found for path in source.paths}
         found += (own for own in host_files.notes(top) if not known.issuperset(own.paths))
-        found += discovery.find_other_tools(context, top, home_folder())
+        found += formats.find_other_tools(context, top, home_folder())
         found += host_files.sessions(top)
         self._sources = dict(enumerate(found, 1))
         # The import itself does not repeat what its rehearsal has warned of.
@@ -116,18 +122,10 @@ class _GuidedImport:
                 break
         return {}
 
-    def finish(self, chosen: Sources) -> int:
-        """Import the chosen sources into the store, and return the exit status."""
-        with self._command.open_store(create=True) as context:
-            reports = self._import(context, chosen, is_rehearsal=False)
-        if self._command.is_drawn:
-            write_lines("`nmemory import --undo` takes it back.")
-        return int(any(report.rejected for report in reports.values()))
-
     def _rehearse(self, chosen: Sources) -> bool:
         """Show what importing these would do, and return whether there is anything to ask."""
         with dry_run_if(True, self._context) as copy:
-            reports = self._import(copy, chosen, is_rehearsal=True)
+            reports = self.load(copy, chosen, is_rehearsal=True)
             if not self._command.is_drawn:
                 return bool(chosen)
             if all(number in reports and not reports[number].has_changes for number in chosen):
@@ -153,7 +151,7 @@ class _GuidedImport:
             answer = ask(f"Please answer {answers.replace('/N', ' or n')}: ")
         return {}
 
-    def _import(self, target: Context, chosen: Sources, is_rehearsal: bool) -> _Reports:
+    def load(self, target: Context, chosen: Sources, is_rehearsal: bool) -> _Reports:
         """Import the sources as one import, which one undo takes back, and show their reports."""
         context, top, target, reports = self._context, self._top, target.as_import(), {}
         for number, source in chosen.items():

@@ -60,9 +60,8 @@ class Command(argparse.ArgumentParser):
         label, default = name.removeprefix("--").upper(), more.get("default")
         listed = ", ".join(value + " (the default)" * (value == default) for value in values)
         purpose = f"{listed}; {remark}" if remark else listed
-        self.add_argument(
-            name, type=_as_choice, choices=values, metavar=label, help=purpose, **more
-        )
+        more |= {"metavar": label, "help": purpose}
+        self.add_argument(name, type=_as_choice, choices=values, **more)
 
     def words(self, flag: str, purpose: str, **more: Any) -> None:
         """Add a repeatable flag that takes a list with commas between its items."""

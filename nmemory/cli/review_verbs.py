@@ -68,43 +68,29 @@ def run_confirm(command: Command) -> None:
 
 
 def run_done(command: Command) -> None:
-    """Mark tasks as done, so that what they block is ready.
-
-    $ nmemory done cap-7
-    """
+    """Mark tasks as done, so that what they block is ready."""
     _mark(command, done, "open them again")
 
 
 def run_archive(command: Command) -> None:
-    """Take notes out of recall, and keep their text.
-
-    $ nmemory archive cap-7
-    """
+    """Take notes out of recall, and keep their text."""
     _mark(command, archive, "bring them back")
 
 
 def run_pin(command: Command) -> None:
-    """Pin notes: they come first in their section, and never decay.
-
-    $ nmemory pin cap-7
-    """
+    """Pin notes: they come first in their section, and never decay."""
     _mark(command, pin, "unpin them")
 
 
 def run_guard(command: Command) -> None:
     """Have the host show a note and ask you, before each command that its `when` matches.
     Codex and OpenCode cannot ask.
-
-    $ nmemory guard cap-7
     """
     _mark(command, guard, "stop asking")
 
 
 def run_mute(command: Command) -> None:
-    """Keep notes out of briefings and hooks. A recall still finds them.
-
-    $ nmemory mute cap-7
-    """
+    """Keep notes out of briefings and hooks. A recall still finds them."""
     _mark(command, mute, "let them come again")
 
 
@@ -124,6 +110,7 @@ def run_log(command: Command) -> None:
 def _mark(
     command: Command, mark: Callable[[Context, Sequence[str], bool], Marks], undo_help: str
 ) -> None:
+    command.epilog = command.epilog or f"examples:\n  {command.prog} cap-7"
     command.option("ids", "ID", "as in cap-7", nargs="+")
     command.switch("--undo", undo_help)
     command.scope()

@@ -70,7 +70,6 @@ def _change_project(context: Context, action: str, given: str) -> None:
 
 
 def _warn_of_related_projects(context: Context) -> None:
-    """Name the projects of related clones and folders, whose notes are not seen from here."""
     with context.store.read() as tx:
         if notice := context.related_notice(tx):
             warn(notice)

@@ -57,7 +57,7 @@ def run_init(command: Command) -> int:
     command.switch("--dry-run", "say what would change, and change nothing")
     command.switch("--undo", "put back what was there before; the store stays")
     options = command.parse()
-    hosts = known_hosts.chosen(options.host)
+    hosts, dry_run = known_hosts.chosen(options.host), options.dry_run
     launch = None if options.undo else registration.find_launch(options.db)
     # Read before an undo takes the entries out.
     own = read_settings(options.db).db
@@ -65,16 +65,14 @@ def run_init(command: Command) -> int:
     results: list[SettingsEdit] = []
     for host in hosts:
         if not launch:
-            removed = registration.unregister(host, options.dry_run)
-            _show_edits(removed, options.dry_run, is_undo=True)
+            removed = registration.unregister(host, dry_run)
+            _show_edits(removed, dry_run, is_undo=True)
             results += removed
         elif host.has_plugin:
             _report("in place", host.name, "by the plugin; disable that to register with init")
         else:
-            added = registration.register(
-                host, launch, options.dry_run, options.capture, options.budget
-            )
-            _show_edits(added.results, options.dry_run, is_undo=False)
+            added = registration.register(host, launch, dry_run, options.capture, options.budget)
+            _show_edits(added.results, dry_run, is_undo=False)
             _show_remarks(host, added, options.capture)
             results += added.results
     if not launch:
@@ -83,7 +81,7 @@ def run_init(command: Command) -> int:
         _report("none", "hosts", f"looked for {', '.join(names)}")
         _aside("Name one with --host, or give any other MCP host this entry:")
         _aside(registration.entry_for_any_host(launch))
-    elif not options.dry_run:
+    elif not dry_run:
         for host in hosts:
             if host.adapter and host.adapter.to_allow and not host.has_plugin:
                 first, _, rest = host.adapter.to_allow.partition("\n")
@@ -265,7 +263,6 @@ def _check_folder(path: str, journal: str) -> Iterator[Diagnosis]:
 
 
 def _last_errors(path: str) -> Iterator[Diagnosis]:
-    """List the logged errors, newest first, with the repeats of each on one line."""
     times: dict[str, list[str]] = {}
     for error in reversed(error_log.read(path)):
         times.setdefault(f"{error.code} in {error.origin}", []).append(error.at)

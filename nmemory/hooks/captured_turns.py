@@ -9,7 +9,6 @@ from nmemory.context import Context
 from nmemory.gate import turn_intake
 from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
-from nmemory.hooks import followed_sessions
 from nmemory.hooks.protocol import Adapter, Event, HookOutput
 from nmemory.hooks.session_history import off_until, record_activity
 from nmemory.importers.transcripts.transcript_lines import (
@@ -24,7 +23,7 @@ from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import instant
 from nmemory.safety.private_blocks import is_all_private
-from nmemory.store import hook_history, turns
+from nmemory.store import hook_history, sessions, turns
 from nmemory.store.hook_history import Followed
 from nmemory.store.transaction import Transaction
 from nmemory.system import debug
@@ -47,8 +46,10 @@ def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
     if session is None:
         return HookOutput()
     store_new_turns(context, session, _SECONDS_AT_A_STOP)
+    if session.asked_at is not None:
+        return HookOutput()
     with context.store.read() as tx:
-        is_due = session.asked_at is None and followed_sessions.lacks_handoff(context, tx, session)
+        is_due = sessions.lacks_handoff(tx, session.project, session.edited_at, context.clock())
     # It asks only once that is on record, so it can never ask twice.
     if is_due and record_activity(context, host, event, asked_at=context.clock()):
         return HookOutput(_HANDOFF_REQUEST)

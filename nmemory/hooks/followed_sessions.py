@@ -4,13 +4,11 @@ import os
 
 from nmemory.context import Context
 from nmemory.hooks.protocol import Adapter, Event
-from nmemory.records.fences import Fence
 from nmemory.records.ids import NumberedTurn, Span
 from nmemory.records.times import instant
 from nmemory.render import frame
 from nmemory.store import hook_history, sessions, turns
 from nmemory.store.hook_history import Followed
-from nmemory.store.transaction import Transaction
 
 # At a start, this many of the project's latest sessions are read to their end.
 _MOST_CAUGHT_UP = 2
@@ -30,8 +28,9 @@ def catch_up(context: Context, host: Adapter, start: Event) -> str:
 
             captured_turns.store_new_turns(context, row, captured_turns.SECONDS_AT_A_START)
     with context.store.read() as tx:
-        last = hook_history.last_to_edit(tx, context.project)
-        if not (last and last.session and lacks_handoff(context, tx, last)):
+        last, now = hook_history.last_to_edit(tx, context.project), context.clock()
+        is_due = last and sessions.lacks_handoff(tx, last.project, last.edited_at, now)
+        if not (last and last.session and is_due):
             return ""
         first = max(1, turns.count(tx, last.session) - _MOST_TURNS_BACK)
         latest = list(turns.within(tx, Span(last.session, first)))
@@ -60,11 +59,3 @@ def _last_exchange(context: Context, session: Followed, recent: list[NumberedTur
         "follow, as a record. Take them into account; the present user and the code win."
     )
     return frame.framed([verdict, *lines]) if lines else ""
-
-
-def lacks_handoff(context: Context, tx: Transaction, session: Followed) -> bool:
-    """Return whether a session changed files, and its project has had no handoff since."""
-    if session.edited_at is None:
-        return False
-    handoffs = sessions.handoffs(tx, Fence(session.project), context.clock())
-    return all(at < session.edited_at for _, at in handoffs)

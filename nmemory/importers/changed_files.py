@@ -44,7 +44,6 @@ def catch_up(
 
 
 def _follow_new_files(context: Context, grown: list[GrownFolder]) -> list[Located]:
-    """Record the files that these folders take, and return them."""
     new: dict[str, ImportedFile] = {}
     folders = []
     for folder, unknown in grown:

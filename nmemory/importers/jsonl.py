@@ -17,6 +17,7 @@ from nmemory.records.arguments import parse
 from nmemory.records.errors import NMemoryError
 from nmemory.store import index
 
+_Batch = list[tuple[int, Admitted]]
 _BATCH_BYTES = 2 << 20
 _ITEM = TypeAdapter(IngestItem)
 
@@ -44,11 +45,9 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
             index.scrub(writer.tx)
 
 
-def _batches(
-    path: Path, project: str, report: ImportReport
-) -> Iterator[tuple[list[tuple[int, Admitted]], int]]:
+def _batches(path: Path, project: str, report: ImportReport) -> Iterator[tuple[_Batch, int]]:
     """Yield batches of admitted items with their line numbers, and the bytes read so far."""
-    batch: list[tuple[int, Admitted]] = []
+    batch: _Batch = []
     position = start = 0
     for number, value, size in user_files.json_lines(path):
         position += size

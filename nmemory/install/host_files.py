@@ -8,8 +8,8 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from nmemory.importers import discovery, user_files
-from nmemory.importers.discovery import Importable
+from nmemory.importers import formats, user_files
+from nmemory.importers.formats import Importable
 from nmemory.importers.transcripts import transcript_import
 from nmemory.importers.transcripts.transcript_import import HOSTS, find_transcripts, header_of
 from nmemory.install.known_hosts import all_hosts, home_folder
@@ -34,10 +34,10 @@ def notes(top: Path) -> list[Importable]:
     """Return the user's own rules files, and Claude Code's memory of the repository at `top`."""
     rules = (_host_folder(host) / name for host, name in _RULES.items())
     memory = _auto_memory(top)
-    found = discovery.importable_markdown("Your own rules", list(filter(os.path.isfile, rules)))
+    found = formats.importable_markdown("Your own rules", list(filter(os.path.isfile, rules)))
     if not any(memory.glob("*.md")):
         return list(found)
-    return [*discovery.importable_path("Claude Code's memory", "claude-memory", memory), *found]
+    return [*formats.importable_path("Claude Code's memory", "claude-memory", memory), *found]
 
 
 def sessions(top: Path) -> Iterator[Importable]:

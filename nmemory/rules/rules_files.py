@@ -4,7 +4,7 @@ A file's text is read from the file. The store only says which of its lines must
 """
 
 import os
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -116,11 +116,8 @@ class RulesFiles:
     @cached_property
     def _loaded(self) -> list[ImportedFile]:
         """Return the files that the host loads by itself."""
-        context, paths = self._context, (path for _, path in self._files)
-        if not self._files:
-            return []
-        cwd = realpath(context.cwd or "/")
-        loaded = _loaded_by(context.client, paths, cwd, self._top, context.environ)
+        paths = [path for _, path in self._files]
+        loaded = _loaded_by_host(self._context, paths, self._top) if paths else set()
         return [file for file, path in self._files if path in loaded]
 
     def not_for_prompts(self) -> set[int]:
@@ -243,15 +240,14 @@ def _covers(globs: Iterable[str], paths: list[str]) -> bool:
     return any(map(Scope(globs).covers, paths))
 
 
-def _loaded_by(
-    client: str, paths: Iterable[str], cwd: str, top: str, environ: Mapping[str, str]
-) -> set[str]:
+def _loaded_by_host(context: Context, paths: list[str], top: str) -> set[str]:
     """Return those of these real paths that a host loads by itself. An unknown host loads none."""
-    name = next((name for name in _HOSTS if name in client.lower()), None)
+    name = next((name for name in _HOSTS if name in context.client.lower()), None)
     if name is None:
         return set()
     paths = [p for p in paths if all(p.endswith(end) for at, end in _ENDINGS.items() if at in p)]
-    host, home = _HOSTS[name], os_calls.home(environ) or "/"
+    host, environ = _HOSTS[name], context.environ
+    home, cwd = os_calls.home(environ) or "/", realpath(context.cwd or "/")
     above = [folder for folder in _upwards(cwd) if f"{folder}/".startswith(f"{top}/")]
     places = _existing(above, host.names)
     if not any(map(os.path.isfile, places)):
@@ -290,7 +286,6 @@ def _included(file: str, home: str) -> list[str]:
     lines = "".join(followed_files.read_text(file).split("```")[::2]).splitlines()
     prose = " ".join(piece for line in lines if "@" in line for piece in line.split("`")[::2])
     names = [word[1:].rstrip(".,;:)") for word in prose.split() if word[0] == "@"]
-    paths = (
-        f"{home}{n[1:]}" if n[:2] == "~/" else os.path.join(os.path.dirname(file), n) for n in names
-    )
+    folder = os.path.dirname(file)
+    paths = (home + name[1:] if name[:2] == "~/" else os.path.join(folder, name) for name in names)
     return [normpath(path) for path in paths if os.path.isfile(path)]

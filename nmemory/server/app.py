@@ -76,9 +76,7 @@ class Calls:
     """
 
     def __init__(self, connection: Connection, offered: Catalog, *, brief: bool) -> None:
-        self._tools = offered.tools
-        self._connection = connection
-        self._brief = brief
+        self._tools, self._connection, self._brief = offered.tools, connection, brief
         self._has_sent_a_view = False
         self._renames = RenameFollower()
         self._writes = asyncio.Lock()
@@ -128,9 +126,8 @@ class Calls:
             debug.log_exception(error)
             error_log.record(self._connection.store.path, tool.name, error.code)
             return types.CallToolResult(content=_text(error.as_reply()), is_error=True)
-        return types.CallToolResult(
-            content=_text(reply), structured_content=reply if tool.view else None, _meta=meta
-        )
+        structured = reply if tool.view else None
+        return types.CallToolResult(content=_text(reply), structured_content=structured, _meta=meta)
 
     async def read_resource(
         self, request: ServerRequestContext[Any], params: types.ReadResourceRequestParams

@@ -223,7 +223,6 @@ def _may_be_batched(member: Any) -> bool:
 
 
 def _version_opened_by(request: dict[str, Any]) -> str:
-    """Return the protocol version that a first request sets, or an empty string."""
     match request:
         case {"method": "initialize", "params": {"protocolVersion": str(asked)}}:
             return asked if asked in HANDSHAKE_PROTOCOL_VERSIONS else LATEST_HANDSHAKE_VERSION

@@ -86,6 +86,13 @@ def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int
     return [(note, instant(left[note.id])) for note in capsules.load(tx, left) if not note.corrupt]
 
 
+def lacks_handoff(tx: Transaction, project: str, edited_at: int | None, now: int) -> bool:
+    """Return whether files were edited, and the project has had no handoff since."""
+    if edited_at is None:
+        return False
+    return all(at < edited_at for _, at in handoffs(tx, Fence(project), now))
+
+
 class Handoff(NamedTuple):
     """One occasion on which a capsule was left as a handoff: when, and on which branch."""
 

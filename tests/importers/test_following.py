@@ -9,7 +9,7 @@ import pytest
 from conformance.repositories import git
 from nmemory.hooks import adapters, dispatch, session_history
 from nmemory.hooks.protocol import Event
-from nmemory.importers import discovery, following
+from nmemory.importers import following, formats
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import undo
 from tests.importers.test_formats import load
@@ -37,7 +37,7 @@ class Checkout:
 
     def import_all(self):
         context = self.memory.context.as_import()
-        for source in discovery.find_project_files(context, self.folder):
+        for source in formats.find_project_files(context, self.folder):
             source.load(context, ImportReport())
 
     def hook(self, host, kind, **more):

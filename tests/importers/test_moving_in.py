@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from conformance.terminal import Person, on_terminal, uncoloured
-from nmemory.importers import discovery
+from nmemory.importers import formats
 from nmemory.importers.intake import ImportReport
 from nmemory.install import host_files
 from tests.importers.test_formats import SAMPLES
@@ -66,14 +66,14 @@ def test_it_finds_this_repositorys_rules_and_no_others(inside, top):
     repository(top / "clone")
     (top / "CLAUDE.md").symlink_to("AGENTS.md")
     (top / "GEMINI.md").symlink_to("../secret.md")
-    found = listed(discovery.find_project_files(inside(top).context, top), top)
+    found = listed(formats.find_project_files(inside(top).context, top), top)
     assert sorted(found.pop("Rules for agents")) == sorted(ours)
     assert found == {"Decision records": ["docs/adr/1.md"]}
 
 
 def test_outside_a_repository_it_does_not_search_ordinary_folders(inside, sandbox):
     write(sandbox.home, dict.fromkeys(["AGENTS.md", "Downloads/x/AGENTS.md"], RULE))
-    found = discovery.find_project_files(inside(sandbox.home).context, sandbox.home)
+    found = formats.find_project_files(inside(sandbox.home).context, sandbox.home)
     assert listed(found, sandbox.home) == {"Rules for agents": ["AGENTS.md"]}
 
 
@@ -112,7 +112,7 @@ def test_a_peers_store_that_cannot_be_read_holds_up_no_other(inside, top, sandbo
     shutil.copytree(SAMPLES / "engram/sync", top / ".engram")
     (top / ".beads").mkdir()
     context, reports = inside(top).context, {}
-    for source in discovery.find_other_tools(context, top, sandbox.home):
+    for source in formats.find_other_tools(context, top, sandbox.home):
         source.load(context, reports.setdefault(source.title, ImportReport()))
     assert "bd export" in reports["beads"].errors[0] and reports["Engram"].captured
 

@@ -30,7 +30,8 @@ def draw_remember(stored: "Stored", context: Context) -> None:
     if written.superseded:
         display(labelled(replaces=_look_up(context, capsule_id(written.superseded))))
     relation = "conflicts with" if stored.conflicts_with else "similar to"
-    for other in stored.conflicts_with or ([stored.hints.nearest[0]] if stored.hints else []):
+    nearest = [stored.similar["dedup_hint"]["similar_id"]] if stored.similar else []
+    for other in stored.conflicts_with or nearest:
         command = f"to replace that: nmemory relate {name} supersedes {other}"
         lines = joined([_look_up(context, other), command], "\n")
         display(screen.grid([(literal(relation, "warn"), lines)]))

@@ -72,9 +72,8 @@ def _history(fields: Reply) -> Text:
         lines.append(f"{earlier:,} earlier: add --cursor {fields['next_cursor']}")
     for version in fields.get("history", ()):
         title = titled(version["id"], version.get("headline", _GONE))
-        authors = [
-            f"{row['by']}, {local_time(row['at'])}" for row in version.get("attestations", ())
-        ]
+        attestations = version.get("attestations", ())
+        authors = [f"{row['by']}, {local_time(row['at'])}" for row in attestations]
         lines.append(joined([title, *authors, and_more(version.get("attestations_left_out", 0))]))
     return joined(lines, "\n")
 

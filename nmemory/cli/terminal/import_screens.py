@@ -7,7 +7,7 @@ from nmemory.browse.bootstrap import BootstrapRequest, bootstrap
 from nmemory.cli.terminal.overview_screens import draw_briefing
 from nmemory.cli.terminal.screen import and_more, display, grid, joined, literal, say, section
 from nmemory.context import Context
-from nmemory.importers.discovery import Importable, Sources
+from nmemory.importers.formats import Importable, Sources
 from nmemory.importers.intake import ImportReport
 from nmemory.importers.undo import Undone
 from nmemory.install.known_hosts import all_hosts
