@@ -120,7 +120,7 @@ def read_all(folder, encoder):
 def read(store, encoder, name, fold, question):
     context, text, evidence = store.context, question["question"], question.get("evidence", ())
     request = RetrieveRequest(question=text, min_support=0)
-    within = request.within(context.fence(None, None), context.clock())
+    within = request.within(context)
     query = Query(request, within, encoder and EncodedQuestion.encode(encoder, text))
     with context.store.read() as tx:
         source = Source(tx, Checkout(context.roots, tx))

@@ -17,8 +17,14 @@ from nmemory.store.transaction import Transaction
 from nmemory.system import os_calls, scratch
 from nmemory.system.slash_paths import realpath, slashed
 from nmemory.workspace.git_config import GitCache
-from nmemory.workspace.related_projects import find_related, joining_notice
-from nmemory.workspace.repositories import Repository, Roots, find_repository, folder_hash
+from nmemory.workspace.repositories import (
+    Repository,
+    Roots,
+    find_related,
+    find_repository,
+    folder_hash,
+    joining_notice,
+)
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"

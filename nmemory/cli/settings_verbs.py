@@ -14,7 +14,7 @@ from nmemory.records.fences import Fence
 from nmemory.records.replies import counted
 from nmemory.store import clones, fence_sql, hook_history, model_vectors, search
 from nmemory.system.slash_paths import abspath, tilde_path
-from nmemory.workspace.related_projects import find_related
+from nmemory.workspace.repositories import find_related
 
 _FOREVER = 1 << 62
 _NO_MODEL = "No model is in use, so recall goes by words alone."

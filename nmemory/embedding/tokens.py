@@ -51,7 +51,6 @@ class TextTokenizer:
         return self._spec["model"].get("type") in ("WordPiece", "Unigram") and not has_own_words
 
     def _tokenize_narrowly(self, text: str) -> list[int]:
-        """Tokenize one text with a vocabulary of only the pieces that occur in it."""
         model, normalized = self._spec["model"], self._normalized(text)
         if model["type"] == "WordPiece":
             prefix, unknown = model["continuing_subword_prefix"], model["unk_token"]

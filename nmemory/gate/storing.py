@@ -321,7 +321,7 @@ def renew_places(writer: Writer, number: int, project: str, attestation: Attesta
 
 def _followed(writer: Writer, place: Attestation) -> str | None:
     # Most writes renew nothing, and this loads subprocess.
-    from nmemory.workspace.renewals import renewed_anchor
+    from nmemory.workspace.line_history import renewed_anchor
 
     return renewed_anchor(writer.context.roots, place)
 

@@ -210,7 +210,7 @@ def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
     if request.query_embedding is not None:
         from nmemory.recall.lanes.by_vector import FusedLane
 
-        lane = FusedLane(source, within, request, lane)
+        lane = FusedLane(source, within, query, lane)
     return lane
 
 
@@ -282,7 +282,6 @@ def _matches(notes: NoteSearch) -> Iterator[Match]:
 
 
 def _summed_up(searches: list[NoteSearch], turns: Recall | None, results: list[Result]) -> Recall:
-    """Return the whole recall: these results, with all sources' counts and near misses."""
     parts = []
     for notes in searches:
         with notes.source.reading():

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated
 
+from nmemory.context import Context
 from nmemory.recall.lanes.lane import Hit
 from nmemory.recall.question.scoring import DEFAULT_MIN_SUPPORT
 from nmemory.records import limits
 from nmemory.records.definitions import Kind
 from nmemory.records.errors import invalid, quoted
-from nmemory.records.fences import Fence
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import parse_range
 from nmemory.store.search import Filter
@@ -83,8 +83,9 @@ class RetrieveRequest:
         is_similar = hit.similarity is not None and hit.similarity >= self.min_similarity
         return hit.support is not None and hit.support < self.min_support and not is_similar
 
-    def within(self, fence: Fence, now: int) -> Filter:
+    def within(self, context: Context) -> Filter:
         """Return the filter that confines this request: its projects, dates, kind and tags."""
+        fence, now = context.fence(self.project_id, self.project_prefix), context.clock()
         since, until = parse_range(self.since, self.until, now)
         required = query_words(" ".join(self.require or ()))
         return Filter(now, fence, required, since, until, self.kind, self.tags or ())

@@ -1,7 +1,6 @@
 """memory_retrieve: evidence with its source, or a plain statement that there is none."""
 
 from collections.abc import Container
-from typing import TYPE_CHECKING
 
 from nmemory.context import Context, matches_elsewhere
 from nmemory.embedding import indexing
@@ -13,13 +12,9 @@ from nmemory.records.errors import NMemoryError
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.replies import counted, one_warning
 from nmemory.store import sessions, usage
-from nmemory.store.search import Filter
 from nmemory.system import debug
 from nmemory.text.words import fold
 from nmemory.workspace.drift import Checkout
-
-if TYPE_CHECKING:
-    from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
 
 def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
@@ -27,7 +22,7 @@ def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None 
     unindexed = indexing.before_a_recall(context) if request.question else 0
     recall = look_up(context, request, as_line)
     _record_use(context, recall)
-    warning, within = recall.warning, _filter(context, request)
+    warning, within = recall.warning, request.within(context)
     elsewhere = 0
     if not recall.matched:
         with context.store.read() as tx:
@@ -60,13 +55,12 @@ def look_up(
 
     It goes by words alone if a model takes more than `patience` seconds over the question.
     """
-    within = _filter(context, request)
-    encoded, model_fault = _encode_question(context, request, patience)
+    query, model_fault = _query_of(context, request, patience)
     recall = None
     unreadable: dict[str, NMemoryError] = {}
     while recall is None:
         try:
-            recall = _search(context, Query(request, within, encoded), as_line, unreadable)
+            recall = _search(context, query, as_line, unreadable)
         except OtherStoreError as failure:
             debug.log_exception(failure)
             unreadable[failure.path] = failure.error
@@ -91,27 +85,23 @@ def _search(
         return recall._replace(team_notice=team_notice)
 
 
-def _filter(context: Context, request: RetrieveRequest) -> Filter:
-    fence = context.fence(request.project_id, request.project_prefix)
-    return request.within(fence, context.clock())
-
-
-def _encode_question(
+def _query_of(
     context: Context, request: RetrieveRequest, patience: float | None
-) -> "tuple[EncodedQuestion | None, str | None]":
-    """Return the question's vector if a model is in use, or else why that model gave none."""
-    question = request.searchable_question()
+) -> tuple[Query, str | None]:
+    """Return the query, with its vector if a model is in use, or else why that model gave none."""
+    within, question = request.within(context), request.searchable_question()
     if not (question and (folder := indexing.chosen_folder(context))):
-        return None, None
+        return Query(request, within), None
     from threading import Thread
 
-    outcome: list[EncodedQuestion | Exception | None] = []
+    outcome: list[Query | Exception] = []
 
     def encode() -> None:
         try:
             from nmemory.recall.lanes.by_meaning import EncodedQuestion
 
-            outcome.append(EncodedQuestion.encode(indexing.load(folder), question))
+            encoded = EncodedQuestion.encode(indexing.load(folder), question)
+            outcome.append(Query(request, within, encoded))
         except Exception as error:
             debug.log_exception(error)
             outcome.append(error)
@@ -122,12 +112,11 @@ def _encode_question(
     thread.join(patience)
     result = outcome[0] if outcome else TimeoutError("The model was not ready in time.")
     if isinstance(result, Exception):
-        return None, f"Recall went by words alone. {result}"
+        return Query(request, within), f"Recall went by words alone. {result}"
     return result, None
 
 
 def _record_use(context: Context, recall: Recall) -> None:
-    """Count a use of each note that was returned, or a miss if no word matched."""
     now, shown = context.clock(), [result.evidence for result in recall.results]
     if used := [note.capsule.id for note in shown if note.capsule and not note.prefix]:
         context.store.note(lambda tx: usage.record(tx, used, now))

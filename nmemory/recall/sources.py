@@ -15,9 +15,6 @@ from nmemory.team import serving
 from nmemory.workspace.drift import Checkout, OtherStoreCheckout
 from nmemory.workspace.evidence import Evidence
 
-# Shared notes are few and have no sessions, so the index alone ranks them well enough.
-_SHARED_NOTES_READ = 24
-
 
 class OtherStoreError(Exception):
     """Raised when an `--also` store cannot be read, so that recall can go on without it."""
@@ -35,9 +32,8 @@ class Source(NamedTuple):
     prefix: str = ""
     # The store that its results name. It is None unless several stores are read.
     path: str | None = None
-    has_vectors: bool = True
-    # How many matches of a question are read in full, if that is fewer than usual.
-    most_read: int | None = None
+    # It is the index of the team's shared notes, which has no vectors.
+    is_shared: bool = False
     # Adds to a note's conflicts those with the other source of the same prefix.
     add_conflicts: Callable[[Evidence], Evidence] | None = None
     # The notes that this call must not offer: see `Context.withheld`.
@@ -74,8 +70,7 @@ def open_sources(
         sources = [own]
         if notes := team.notes:
             own = own._replace(add_conflicts=partial(notes.compared, own=tx, now=within.now))
-            shared = own._replace(tx=notes.tx, checkout=notes.checkout, has_vectors=False)
-            sources = [own, shared._replace(most_read=_SHARED_NOTES_READ)]
+            sources = [own, own._replace(tx=notes.tx, checkout=notes.checkout, is_shared=True)]
         sources += [_open_other(stack, context, p) for p in context.also if p not in skipped]
         yield sources, team.notice
 

@@ -45,10 +45,6 @@ class Scan(NamedTuple):
     # How many notes recall could already find the source of.
     unchanged: int = 0
 
-    def having(self, state: State) -> list[tuple[ScannedNote, Trace]]:
-        """Return the notes that are in one state, each with its trace."""
-        return [(note, trace) for note, trace in self.found.items() if trace.state == state]
-
     def record_moves(self, tx: Transaction) -> None:
         """Record each new place, so that recall looks there too."""
         moves = [
@@ -133,13 +129,12 @@ def _trace_sources(context: Context, lost: list[ScannedNote], most_diffs: int) -
         )
     subfolder = relpath(context.roots.folders[0], top)
     with closing(Git(top, context.environ)) as git:
+        cause = (
+            f"none of this branch's last {MOST_COMMITS:,} commits holds them. "
+            "They may be on another branch, or the history was rewritten."
+        )
         if git.is_shallow():
             cause = "this clone is shallow. Run `git fetch --unshallow`, and scan again."
-        else:
-            cause = (
-                f"none of this branch's last {MOST_COMMITS:,} commits holds them. "
-                "They may be on another branch, or the history was rewritten."
-            )
         if not lost:
             return Scan({}, [])
         history = LineHistory(git)

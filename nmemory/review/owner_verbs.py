@@ -22,7 +22,7 @@ from nmemory.store import capsules, derived, edges, labels, proposals, reference
 from nmemory.store.transaction import Transaction
 from nmemory.team import stale_files
 from nmemory.workspace.drift import Checkout, is_checkout_of
-from nmemory.workspace.renewals import Renewal, plan_renewal
+from nmemory.workspace.line_history import Renewal, plan_renewal
 
 
 class Marked(NamedTuple):
@@ -78,7 +78,6 @@ def confirm_one(
 def _renew_one(
     writer: Writer, capsule: Capsule, anchor: str | None, source: str | None = None
 ) -> Marked:
-    """Attest one capsule again inside a write, if there is an anchor to renew it to."""
     if not anchor:
         return Marked(capsule)
     source = source or capsule.attestation.source
@@ -235,7 +234,6 @@ def with_shared_files(context: Context, result: Marks) -> Marks:
 def _mark_all(
     context: Context, verb: str, ids: Sequence[str], mark_one: Callable[[Writer, Capsule], Marked]
 ) -> Marks:
-    """Apply `mark_one` to each named note, in one transaction."""
     # Read first, so that a mistyped id or store makes no file and takes no lock.
     with context.store.read() as tx:
         _load_named(tx, ids)

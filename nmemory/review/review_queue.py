@@ -34,8 +34,7 @@ from nmemory.team import serving, sharing, stale_files
 from nmemory.text.similarity import Grouping, is_comparable
 from nmemory.workspace.drift import Checkout
 from nmemory.workspace.evidence import Evidence
-from nmemory.workspace.line_history import State, Trace
-from nmemory.workspace.renewals import Renewal, plan_renewal
+from nmemory.workspace.line_history import Renewal, State, Trace, plan_renewal
 
 Reason = Literal["proposal", State, "conflict", "duplicate", "dropped", "guess", "order", "new"]
 _WEEK = 7 * DAY
@@ -280,7 +279,6 @@ def _rivals_of(
 
 
 def _is_new_from_an_agent(capsule: Capsule, shell: str, now: int) -> bool:
-    """Return whether an agent stored a capsule this week, and nobody has confirmed it."""
     # Imports and handoffs are left out: the one is a person's file, and the other soon past.
     attestation = capsule.attestation
     return (

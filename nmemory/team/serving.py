@@ -20,8 +20,7 @@ from nmemory.store.connection import translated
 from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug
 from nmemory.team import shared_folder
-from nmemory.team.shared_folder import FolderListing
-from nmemory.workspace import repositories
+from nmemory.team.shared_folder import FolderListing, Trust
 from nmemory.workspace.project_names import short_hash
 from nmemory.workspace.repositories import Repository, Roots, find_repository, project_of, top_of
 
@@ -73,58 +72,6 @@ class Team(NamedTuple):
     notice: str | None = None
     # There was no time to read all the files.
     is_behind: bool = False
-
-
-def file_hash(name: str, saved: int | None) -> int:
-    """Return what a file is remembered by, given its name and the hash of all that it holds."""
-    return text_hash(f"{name} {saved}")
-
-
-class Trust:
-    """What a trusted clone may serve: a trusted branch's files, on whichever branch they turn up.
-
-    So a stranger's pull request cannot supply a note by being checked out.
-    """
-
-    def __init__(self, context: Context, tx: Transaction, here: Repository, project: str) -> None:
-        self._context, self._here, self._project = context, here, project
-        self.branch = repositories.read_head(here.root, context.git).branch or ""
-        self.branches = clones.trusted_branches(tx, here.clone)
-        if not self.branches and (tree := repositories.working_tree(here.root)):
-            # Trust was given on no branch, or by a release that named none.
-            self.branches = list(filter(None, [repositories.default_branch(tree)]))
-        self.covers_branch = self.branch in self.branches
-        self._known = set() if self.covers_branch else clones.trusted_hashes(tx, here.clone)
-
-    def signature(self, listing: FolderListing) -> int:
-        """Return a hash that changes whenever a file does, or other files may be served."""
-        trusted = f"{self.branch} {self.covers_branch} {len(self._known)}"
-        versions = map(shared_folder.version, listing.files.values())
-        return text_hash("/".join([trusted, *listing.files, *versions]))
-
-    def admits(self, name: str, saved: int | None) -> bool:
-        """Return whether a file may be served, given its name and the hash of its contents."""
-        is_known = self.covers_branch or file_hash(name, saved) in self._known
-        return is_known or shared_folder.path_of(name) in self._as_on_trusted_branches
-
-    def remember(self, tx: Transaction, files: dict[int, str], texts: Iterable[str] | None) -> None:
-        """Let any branch serve these files. `texts` has the digests of all that this one shares."""
-        clones.add_trusted_files(tx, self._here.clone, self.branch, self._project, files)
-        clones.record_checkout(tx, self._here.root)
-        if texts is not None:
-            clones.mark_unshared(tx, self._here.clone, self.branch, texts, self._context.clock())
-
-    @cached_property
-    def _as_on_trusted_branches(self) -> set[str]:
-        """Ask git for the files that a trusted branch has too, as after a pull that no call saw."""
-        from nmemory.workspace.git import QUICK, Git  # Loads subprocess.
-
-        git, paths = Git(self._here.root, self._context.environ, QUICK), set()
-        for branch in self.branches:
-            for ref in (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"):
-                with debug.ignoring(NMemoryError):
-                    paths |= git.unchanged_files(ref, shared_folder.FOLDER)
-        return paths
 
 
 def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> list[Capsule]:
@@ -214,7 +161,6 @@ def _has_shared(context: Context) -> bool:
 def _update_index(
     context: Context, index: "TeamIndex", top: str, listing: FolderListing, trust: Trust
 ) -> "IndexSummary":
-    """Update the index if the files or the user's copies have changed, and return its summary."""
     if (state := index.state) and state.listing == trust.signature(listing):
         with context.store.read() as tx:
             own = clones.own_copies(tx, state.digests, index.project)

@@ -19,13 +19,14 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath, relpath, slashed
 from nmemory.team import note_file, shared_folder, stale_files
-from nmemory.team.serving import Trust, file_hash, repository_here
+from nmemory.team.serving import repository_here
+from nmemory.team.shared_folder import Trust, file_hash
 from nmemory.text.words import fold
 from nmemory.workspace.citing import CitedFiles
 from nmemory.workspace.drift import AnchorCheck, Checkout
 from nmemory.workspace.git import Git
+from nmemory.workspace.line_history import renewed_anchor
 from nmemory.workspace.personal import Provenance, personal_among
-from nmemory.workspace.renewals import renewed_anchor
 from nmemory.workspace.repositories import Repository, Roots
 
 _LONGEST_TITLE = 48

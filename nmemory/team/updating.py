@@ -19,8 +19,7 @@ from nmemory.store.transaction import Transaction, text_hash
 from nmemory.system import os_calls
 from nmemory.team import note_file, shared_folder
 from nmemory.team.note_file import SharedNote
-from nmemory.team.serving import Trust, file_hash
-from nmemory.team.shared_folder import FolderListing, first_digest
+from nmemory.team.shared_folder import FolderListing, Trust, file_hash, first_digest
 
 # A hook has two seconds, and a file takes about 3 ms. The other files wait for the next call.
 _MOST_FILES_IN_A_HOOK = 150
@@ -179,7 +178,6 @@ def _choose(
 
 
 def _is_unedited(tx: Transaction, original: OwnCopy | None, file: IndexedFile) -> bool:
-    """Return whether a file counts as having the text of the user's original."""
     # An edit of a forgotten text may still hold what had to go, and white space is no edit.
     capsule = capsules.get(tx, original.number) if original else None
     return capsule is None or file.digest in digests(capsule.content)

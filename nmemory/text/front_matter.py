@@ -141,7 +141,6 @@ def _quote_value(field: re.Match[str]) -> str:
 
 
 def _one_line_fields(source: str) -> dict[str, Any]:
-    """Read each `name: value` line as it stands, without YAML."""
     pairs = _ONE_LINE_FIELD.findall(source)
     return _with_standard_names({name: value.strip(" \t\"'") for name, value in pairs})
 

@@ -1,9 +1,4 @@
-"""Matches paths against `applies_to`: globs from the repository's top, as in .gitignore.
-
-A glob covers what it matches and everything under that. One without a `/` before its end matches at
-any depth, and `!` makes an exception. Beyond .gitignore, `{a,b}` gives alternatives, and an
-exception also holds inside a folder that was taken whole.
-"""
+"""Matches paths against `applies_to`: globs from the repository's top, as in .gitignore."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -159,7 +154,6 @@ def _is_file(parts: tuple[str, ...]) -> bool:
 
 
 def _may_be_equal(one: str, two: str) -> bool:
-    """Return whether two parts of globs may match the same name."""
     if is_literal(one) or is_literal(two):
         return name_matches(one, two) or name_matches(two, one)
     ends = [re.split(r"[*?\[\]\\]", part) for part in (one, two)]

@@ -112,7 +112,6 @@ class Checkout:
         return result._replace(changed_ties=changed, left_behind=tuple(same))
 
     def _check_source(self, capsule: Capsule) -> AnchorCheck:
-        """Check what a capsule cites. For another project's, that is unknown."""
         attestation, roots = capsule.attestation, self.roots
         if attestation.anchor_session:
             return _check_turns(self._tx, attestation) if self._tx else AnchorCheck()

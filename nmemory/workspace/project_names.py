@@ -13,15 +13,11 @@ _AZURE_FILLERS = ("defaultcollection", "_git", "_ssh", "_optimized", "_full")
 
 
 def name_from_remote(written: str, rewritten: str, top: str) -> str:
-    """Return the project name of a remote, from its URL before and after `insteadOf`."""
+    """Return a remote's `host/owner/repository`, from its URL before and after `insteadOf`."""
     # A rewrite to an SSH alias or a local mirror means nothing on another machine, so then the URL
     # counts as it was written.
     is_private = written != rewritten and _has_domain(written) and not _has_domain(rewritten)
-    return name_from_url(written if is_private else rewritten, top)
-
-
-def name_from_url(url: str, top: str) -> str:
-    """Return `host/owner/repository` for a URL, without its scheme, user, password or port."""
+    url = written if is_private else rewritten
     if (path := _local_path(url)) is not None:
         return name_from_folder(realpath(os.path.join(top, path)))
     return safe_name("/".join(_forge_spelling(url.lower())))
@@ -34,7 +30,6 @@ def name_from_folder(path: str) -> str:
 
 
 def _local_path(url: str) -> str | None:
-    """Return the path that a git URL names, or None if it is on another machine."""
     scheme, has_scheme, rest = url.partition("://")
     has_host = has_scheme or ":" in url.partition("/")[0]
     is_local = scheme == "file" or os.path.splitdrive(url)[0] or not has_host

@@ -1,19 +1,26 @@
-"""Finds the git repository around a folder, with its project, branch and commit."""
+"""Finds the git repository around a folder, its branch and commit, and the projects near it."""
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-from nmemory.records.errors import NMemoryError
-from nmemory.store import clones
+from nmemory.records.errors import NMemoryError, quoted
+from nmemory.records.fences import EVERYTHING
+from nmemory.records.replies import counted
+from nmemory.store import clones, fence_sql
 from nmemory.store.transaction import Transaction
-from nmemory.system import debug
+from nmemory.system import debug, os_calls
 from nmemory.system.slash_paths import realpath, relpath
 from nmemory.workspace import checkout_files
 from nmemory.workspace.git_config import Answer, GitCache, read_git_file, remote_projects
 from nmemory.workspace.project_names import name_from_folder, short_hash
 
 _BRANCHES = "refs/heads/"
+_MOST_RELATED = 3
+# A folder may have any number of entries, and a repository any number of submodules.
+_FOLDERS_TRIED = 200
 
 
 class WorkingTree(NamedTuple):
@@ -167,7 +174,6 @@ def is_left_out(root: str, path: str, git: GitCache) -> bool:
 
 
 def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
-    """Return the ref that HEAD names and its value, from loose or packed refs."""
     value = read_git_file(f"{tree.git_folder}/HEAD").strip()
     ref = value.partition("ref:")[2].strip()
     is_branch = ref.startswith(_BRANCHES) and "/." not in ref
@@ -175,7 +181,6 @@ def _head_in_files(tree: WorkingTree) -> tuple[str, str]:
 
 
 def _read_ref(tree: WorkingTree, ref: str) -> str:
-    """Return the value of a loose or packed ref, or "" if there is none."""
     if value := read_git_file(f"{tree.shared_folder}/{ref}").strip():
         return value
     before, match, _ = read_git_file(f"{tree.shared_folder}/packed-refs").partition(f" {ref}\n")
@@ -212,3 +217,68 @@ def _file_identity(path: str) -> str | None:
     except OSError:
         return None
     return f"{status.st_ino} {status.st_mtime_ns}"
+
+
+def find_related(
+    tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
+) -> dict[str, str]:
+    """Describe, by name, the projects with notes that belong with this folder, closest first.
+
+    Unless `sure`, `default` counts even if it is not known to have been written near here.
+    """
+    counts = fence_sql.projects(tx, EVERYTHING)
+    home = realpath(os_calls.home(git.environ) or "/")
+    relations: dict[str, str] = {}
+    for project, relation in _nearby_projects(tx, cwd, here, git) if counts else ():
+        relations.setdefault(project, relation)
+    if here and (not sure or _was_default_written_above(tx, here.root, home)):
+        relations.setdefault("default", "written outside any repository")
+    if not here and (not sure or realpath(cwd) == home):
+        for project in clones.projects(tx):
+            relations.setdefault(project, "a repository elsewhere")
+    return {
+        name: f"{quoted(name)} ({relation}) has {counted(counts[name], 'note')}"
+        for name, relation in relations.items()
+        if name in counts
+    }
+
+
+def joining_notice(empty: str, related: dict[str, str], in_repository: bool) -> str:
+    """Return the message that says which related projects have notes, and how to join one."""
+    closest, holdings = next(iter(related)), "; ".join(islice(related.values(), _MOST_RELATED))
+    # Only a name that a shell leaves alone is put into a command.
+    name = closest if re.fullmatch(r"\w[\w./~-]*", closest) else "NAME"
+    if in_repository:
+        step = f"To share it with this repository, run `nmemory project use {name}`."
+    else:
+        step = f"This folder is in no git repository: start in one, or pass `--project {name}`."
+    return f"Project {quoted(empty)} has no notes, but {holdings}. {step}"
+
+
+def _nearby_projects(
+    tx: Transaction, cwd: str, here: Repository | None, git: GitCache
+) -> Iterator[tuple[str, str]]:
+    """Yield the projects of other remotes and of nearby repositories, with their relation."""
+    for remote, name in here.other_remotes if here else ():
+        relation = "the upstream remote" if remote == "upstream" else "another remote"
+        yield clones.project(tx, "", short_hash(name)) or name, relation
+    top, nearby = here.root if here else cwd, []
+    if here:
+        if around := find_repository(os.path.dirname(top), git):
+            yield project_of(tx, around), "the repository around this one"
+        paths = re.findall(r"(?m)^\s*path = (.+)", read_git_file(f"{top}/.gitmodules"))
+        nearby = [(f"{top}/{path}", "a submodule") for path in paths[:_FOLDERS_TRIED]]
+    with debug.ignoring(OSError), os.scandir(top) as entries:
+        children = sorted(child.path for child in islice(entries, _FOLDERS_TRIED))
+        nearby += [(child, "a repository in this folder") for child in children]
+    for folder, relation in nearby:
+        if git_folder(folder) and (other := find_repository(folder, git)):
+            yield project_of(tx, other), relation
+
+
+def _was_default_written_above(tx: Transaction, folder: str, home: str) -> bool:
+    """Return whether `default` was written from a parent folder, or from HOME as servers do."""
+    folders = [home, folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return any(None in clones.remotes(tx, folder_hash(path)) for path in folders)

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmemory.embedding.bert import Bert, Weights
-from nmemory.embedding.encoder import Encoder, packed
+from nmemory.embedding.encoder import Bert, Encoder, Weights, packed
 from nmemory.recall.lanes import by_meaning
 from nmemory.records.errors import NMemoryError
 from tests import models, needs

@@ -10,7 +10,7 @@ import pytest
 from conformance.harness import NMEMORY
 from conformance.repositories import git, repository
 from nmemory.workspace.git_config import GitCache
-from nmemory.workspace.project_names import name_from_url
+from nmemory.workspace.project_names import name_from_remote
 from nmemory.workspace.repositories import find_repository
 
 SHORT = '[remote "origin"]\nurl = gh:acme/api\n'
@@ -61,7 +61,7 @@ def both_readings(home, **environ):
     environ |= {"HOME": str(home), "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
     command, top = ["git", "ls-remote", "--get-url", "origin"], home / "code/api"
     by_git = subprocess.check_output(command, cwd=top, env=environ, text=True)
-    return {name_from_url(by_git.strip(), str(top)), name_of(top, **environ)}
+    return {name_from_remote(by_git.strip(), by_git.strip(), str(top)), name_of(top, **environ)}
 
 
 @pytest.mark.parametrize(("files", "url"), CASES)
@@ -72,7 +72,7 @@ def test_a_remotes_url_is_the_one_that_git_uses(home, files, url):
     readings = both_readings(home)
     for path in paths:
         path.unlink()
-    assert readings == {name_from_url(url, "/")}
+    assert readings == {name_from_remote(url, url, "/")}
 
 
 def test_the_environment_can_name_a_file_or_give_a_setting(home, tmp_path):

@@ -6,7 +6,7 @@ from conformance.repositories import git, repository
 from nmemory.context import Connection, read_settings
 from nmemory.workspace import repositories
 from nmemory.workspace.git_config import GitCache
-from nmemory.workspace.project_names import name_from_url
+from nmemory.workspace.project_names import name_from_remote
 
 
 def find(folder):
@@ -64,7 +64,7 @@ def test_azure_gives_one_name_though_its_two_paths_differ(sandbox, url):
     ],
 )
 def test_no_part_of_a_path_is_taken_for_something_else(url, name):
-    assert name_from_url(url, "/") == name
+    assert name_from_remote(url, url, "/") == name
 
 
 def test_origin_wins_in_a_config_as_an_editor_saves_it(sandbox):

@@ -41,7 +41,7 @@ def draw_git_scan(scan: Scan, limit: int) -> None:
     """Draw up to `limit` notes each whose source moved, changed or is gone, and the totals."""
     counts = [f"{scan.unchanged} unchanged"]
     for state, style in _STYLES.items():
-        results = scan.having(state)
+        results = [(note, trace) for note, trace in scan.found.items() if trace.state == state]
         for note, trace in results[:limit]:
             title = titled(capsule_id(note.number), note.headline)
             anchors = " → ".join(filter(None, [note.attestation.anchor, trace.anchor_now]))

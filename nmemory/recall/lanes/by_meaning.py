@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nmemory.embedding.bert import Floats
-from nmemory.embedding.encoder import Encoder, packed_type
+from nmemory.embedding.encoder import Encoder, Floats, packed_type
 from nmemory.recall.lanes.lane import MatchReason
 from nmemory.recall.question.prompt_parts import split_prompt
 from nmemory.store import model_vectors, search

@@ -96,7 +96,6 @@ class MentionLane(Lane):
         return self._words.closest()
 
     def _half_supported(self) -> set[int]:
-        """Return the notes that match by their words, or have half the support that they need."""
         supports = {n: self._words.hit(n).support or 0 for n in self._words.closest()[:_COMPARED]}
         enough = {n for n, support in supports.items() if 2 * support >= self._min_support}
         return self._words.matches.eligible | enough

@@ -130,6 +130,5 @@ def _remaining_subject(question: str, known: str) -> list[str]:
 
 
 def _notes_with(tx: Transaction, within: Filter, words: list[str]) -> Matches:
-    """Return the notes that have any form of any of these words."""
     forms = index.forms(tx, [stem for word in words for stem in stems_of(word)])
     return search.matching(tx, within, zip(forms)) if forms else Matches(set(), {})

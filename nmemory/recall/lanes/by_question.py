@@ -17,6 +17,8 @@ from nmemory.store.search import Filter, Matches
 
 # So many of the most promising matches are read and judged.
 _SHORTLIST = 80
+# Shared notes are few and have no sessions, so the index alone ranks them well enough.
+_SHARED_LIST = 24
 # So many excluded matches are read, so that what would have been evidence is counted under its
 # own reason, and not as weak.
 _EXCLUDED_READ = 12
@@ -55,13 +57,13 @@ class QuestionLane(Lane):
         self._tx, self.prompt = source.tx, question
         self._min_support = query.request.min_support
         self._terms = [Term(source.tx, within, text) for text in query.request.searchable_terms()]
-        encoded = query.encoded if source.has_vectors else None
+        encoded = None if source.is_shared else query.encoded
         self._meaning = encoded.search_store(source.tx, within) if encoded else None
         near = self._meaning.matches if self._meaning else Matches(set(), {})
         self._candidates = candidates = Candidates(
             source.tx, within, question, self._terms, self._min_support, near
         )
-        self.shortlist = candidates.most_promising(source.most_read or _SHORTLIST)
+        self.shortlist = candidates.most_promising(_SHARED_LIST if source.is_shared else _SHORTLIST)
         self.shortlist += sorted(near.eligible.difference(self.shortlist))
         self.readings: dict[int, Reading] = {}
         barred = nlargest(_EXCLUDED_READ, candidates.excluded, candidates.score.__getitem__)

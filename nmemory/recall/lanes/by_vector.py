@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nmemory.recall.lanes.lane import UNVERIFIED, Hit, Lane
-from nmemory.recall.recall_request import RetrieveRequest
+from nmemory.recall.recall_request import Query, RetrieveRequest
 from nmemory.recall.sources import Source
 from nmemory.records.errors import invalid
 from nmemory.store import search, vectors
@@ -27,10 +27,8 @@ class FusedLane(Lane):
     Any cosine above 0 raises a match by words; only `min_similarity` makes a match by itself.
     """
 
-    def __init__(
-        self, source: Source, within: Filter, request: RetrieveRequest, words: Lane
-    ) -> None:
-        self._words = words
+    def __init__(self, source: Source, within: Filter, query: Query, words: Lane) -> None:
+        self._words, request = words, query.request
         self._by_words = frozenset(words.matches.eligible)
         self.matches = Matches(set(self._by_words), dict(words.matches.excluded))
         self._cosines: dict[int, float] = {}
@@ -114,7 +112,6 @@ class VectorMatrix:
         self._size = self._last = 0
 
     def _catch_up(self, tx: Transaction) -> None:
-        """Load the vectors that were written since the last call."""
         newest = vectors.newest(tx)
         if newest <= self._last:
             return

@@ -173,7 +173,6 @@ class ParsedQuestion:
                     self.words[place].aliases.append(other)
 
     def _prepare_reading(self) -> None:
-        """Work out, once, what is looked for in each note."""
         # The places of the prompt's words that an indexed word is a form of, and is akin to.
         self.sought: dict[str, list[int]] = defaultdict(list)
         self._akin: dict[str, int] = defaultdict(int)
@@ -278,7 +277,6 @@ def _first(words: list[str], focus: set[str]) -> list[str]:
 
 
 def _forms(indexes: list[WordIndex], spoken: Languages, word: str) -> dict[str, int]:
-    """Return the indexed forms of a word, and how many texts hold each."""
     forms: Counter[str] = Counter()
     for by_stems, starting_with in indexes:
         in_english = by_stems(english.stems_of(word))
