@@ -155,3 +155,14 @@ def test_archiving_a_shared_note_names_its_file(team):
     author, _ = team
     (file,) = (author.cwd / ".nmemory").iterdir()
     assert file.name in json.loads(author.run("archive", "cap-1").out)["warning"]
+
+
+def test_sharing_warns_if_git_ignores_the_file_or_its_check_would_fail(team):
+    author, _ = team
+    assert "ignores" not in (quiet := author.run("share", "cap-1").err) and "fail" not in quiet
+    author.run("remember", "The clock is imported first", "--anchor", "app.py:1")
+    (author.cwd / "app.py").write_text("import os\nRETRIES = 3\n")
+    (author.cwd / ".gitignore").write_text(".*/\n")
+    warnings = author.run("share", "cap-2").err
+    assert "Git ignores .nmemory/the-clock" in warnings
+    assert "the cited lines have changed, so `nmemory share --check` will fail" in warnings

@@ -16,15 +16,9 @@ from nmemory.store.store import Mode, Store
 from nmemory.store.transaction import Transaction
 from nmemory.system import os_calls, scratch
 from nmemory.system.slash_paths import realpath, slashed
+from nmemory.workspace import repositories
 from nmemory.workspace.git_config import GitCache
-from nmemory.workspace.repositories import (
-    Repository,
-    Roots,
-    find_related,
-    find_repository,
-    folder_hash,
-    joining_notice,
-)
+from nmemory.workspace.repositories import Repository, Roots, find_repository
 
 # In place of a project's name: the project of the git repository around the working directory.
 AUTO = "auto"
@@ -186,7 +180,7 @@ class Context(NamedTuple):
         if self.repository:
             clones.record(tx, self.repository.clone, self.repository.remote, self.project)
         elif self.outside_folder:
-            clones.record(tx, folder_hash(self.outside_folder), None, self.project)
+            clones.record(tx, repositories.folder_hash(self.outside_folder), None, self.project)
 
     @property
     def write_warning(self) -> str | None:
@@ -202,8 +196,12 @@ class Context(NamedTuple):
         is_auto = self.repository or self.outside_folder
         if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
-        related = find_related(tx, self.cwd, self.repository, self.git, sure=sure)
-        return joining_notice(self.project, related, bool(self.repository)) if related else None
+        related = repositories.find_related(tx, self.cwd, self.repository, self.git, sure=sure)
+        return (
+            repositories.joining_notice(self.project, related, bool(self.repository))
+            if related
+            else None
+        )
 
     def as_import(self) -> "Context":
         """Return this context with an id under which its writes can be undone together."""

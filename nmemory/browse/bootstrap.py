@@ -7,19 +7,10 @@ from itertools import chain, islice, takewhile, zip_longest
 from typing import Annotated
 
 from nmemory.context import Context
-from nmemory.records import limits
+from nmemory.records import limits, replies
 from nmemory.records.definitions import Capsule, Kind
 from nmemory.records.ids import capsule_id, is_shared
-from nmemory.records.replies import (
-    FRAMED,
-    Reply,
-    estimate_tokens,
-    first_words,
-    listing_row,
-    one_warning,
-    optional,
-    to_text,
-)
+from nmemory.records.replies import FRAMED, Reply, estimate_tokens, optional, to_text
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant
 from nmemory.rules import rules_files
@@ -107,7 +98,7 @@ class Pack:
         # A project that has only shared notes is no typo.
         self.project_warning = None if team.notes else context.read_warning(tx, fence)
         self.team_notice = team.notice
-        self.warning = one_warning(self.project_warning, team.notice)
+        self.warning = replies.one_warning(self.project_warning, team.notice)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
         """Return the notes of these roles, each with its role."""
@@ -246,7 +237,9 @@ class Bootstrap:
                 self.trimmed += 1
 
     def _row(self, role: str, capsule: Capsule) -> Reply:
-        entry = listing_row(capsule, self.pack.now) | {"headline": first_words(capsule.content)}
+        entry = replies.listing_row(capsule, self.pack.now) | {
+            "headline": replies.first_words(capsule.content)
+        }
         if role == "handoff":
             entry["age_seconds"] = self.pack.handoff_age_seconds
         note = self.pack.evidence(capsule)

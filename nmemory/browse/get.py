@@ -5,24 +5,13 @@ from functools import partial
 from typing import Annotated, NamedTuple
 
 from nmemory.context import Context, matches_elsewhere
-from nmemory.records import limits
+from nmemory.records import limits, replies
 from nmemory.records.cycles import farthest_first
 from nmemory.records.definitions import EPISTEMICS, Attestation, Capsule, LabelName
 from nmemory.records.errors import NMemoryError, invalid, misshapen, quoted
 from nmemory.records.fences import EVERYTHING
 from nmemory.records.ids import NumberedTurn, capsule_id, parse_span, session_id, shared_number
-from nmemory.records.replies import (
-    FRAMED,
-    ForgottenCapsule,
-    Reply,
-    fitting,
-    listing_row,
-    optional,
-    parse_cursor,
-    prefixed_anchor,
-    relation_fields,
-    state_flags,
-)
+from nmemory.records.replies import FRAMED, ForgottenCapsule, Reply, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.safety.secrets.masking import mask
 from nmemory.safety.taint import scan
@@ -93,7 +82,7 @@ class Details:
 
     def reply(self, prefix: str) -> Reply:
         capsule, attestation, now = self.capsule, self.capsule.attestation, self.now
-        anchor = prefixed_anchor(attestation.shown_anchor, prefix)
+        anchor = replies.prefixed_anchor(attestation.shown_anchor, prefix)
         classified, assessed = self._last_set("kind", "scope"), self._last_set(*EPISTEMICS)
         kind = {"kind": capsule.kind, "scope": capsule.scope or "project", "at": classified}
         cited = {"source": attestation.source, "anchor": anchor}
@@ -114,7 +103,7 @@ class Details:
             "created_at": capsule.created_at,
             **optional(session_id=capsule.session and prefix + session_id(capsule.session)),
             **self.evidence.shared_fields(),
-            **relation_fields(self.edges, prefix),
+            **replies.relation_fields(self.edges, prefix),
             **optional(
                 classification=classified and kind,
                 epistemics=assessed and {**self.evidence.epistemics, "at": assessed},
@@ -124,11 +113,13 @@ class Details:
                 guarded=self.evidence.label("guarded") == "true",
                 muted=self.evidence.label("muted") == "true",
                 confirmed=capsule.confirmed,
-                once_approved=relation_fields(self.waiting_edges, prefix)["relations"],
+                once_approved=replies.relation_fields(self.waiting_edges, prefix)["relations"],
                 local_only=capsule.local_only,
             ),
             "tier": capsule.tier,
-            **state_flags(capsule, now, "expired", "not_yet_valid", "superseded", "falsified"),
+            **replies.state_flags(
+                capsule, now, "expired", "not_yet_valid", "superseded", "falsified"
+            ),
             **self.check.known(),
             **optional(
                 done=capsule.is_done(now),
@@ -232,7 +223,7 @@ def _capsule(
 
 
 def _turn_fields(numbered: Iterable[NumberedTurn], count: int) -> Reply:
-    shown = fitting(numbered, turn_row)[1]
+    shown = replies.fitting(numbered, turn_row)[1]
     return optional(turns=shown, turns_left_out=count - len(shown))
 
 
@@ -247,14 +238,16 @@ def _history(tx: Transaction, number: int, cursor: str | None, now: int) -> Repl
     later = farthest_first([number], partial(edges.sources, tx, "supersedes"))
     chain = dict.fromkeys([*earlier, *reversed(later)])
     numbers = [version for version in chain if references.in_reach(tx, version)]
-    if (last_shown := parse_cursor(cursor)) is not None:
+    if (last_shown := replies.parse_cursor(cursor)) is not None:
         if last_shown not in numbers:
             hint = "Leave cursor out to start again from the newest version."
             raise invalid("cursor is not from the history of this note.", hint)
         numbers = numbers[: numbers.index(last_shown)]
     elif len(numbers) == 1 and not capsules.attestations(tx, number, 2)[1:]:
         return {}
-    shown = fitting(reversed(numbers), partial(_version, tx, now), size=limits.HISTORY_BYTES)[1]
+    shown = replies.fitting(
+        reversed(numbers), partial(_version, tx, now), size=limits.HISTORY_BYTES
+    )[1]
     left_out = len(numbers) - len(shown)
     next_cursor = left_out and str(numbers[left_out])
     return optional(history=shown[::-1], history_left_out=left_out, next_cursor=next_cursor)
@@ -266,7 +259,7 @@ def _version(tx: Transaction, now: int, number: int) -> Reply:
         return {"id": capsule_id(number), "forgotten": True}
     shown = sorted(capsules.attestations(tx, number, limits.LISTED), key=lambda row: row.stamp)
     total = rows.count(tx, Attestation, "capsule = ?", (number,))
-    return listing_row(capsule, now) | optional(
+    return replies.listing_row(capsule, now) | optional(
         superseded_by=list(map(capsule_id, topics.successors(tx, number))),
         attestations=[_attested(row, row == capsule.attestation) for row in shown],
         attestations_left_out=total - len(shown),

@@ -5,19 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 from nmemory.context import Context, matches_elsewhere
+from nmemory.records import replies
 from nmemory.records.definitions import Capsule, Kind, Tier
 from nmemory.records.fences import EVERYTHING, Fence
 from nmemory.records.ids import is_shared
-from nmemory.records.replies import (
-    FRAMED,
-    Cursor,
-    Reply,
-    fitting,
-    listing_row,
-    one_warning,
-    optional,
-    parse_cursor,
-)
+from nmemory.records.replies import FRAMED, Cursor, Reply, one_warning, optional
 from nmemory.records.requests import ProjectId, ProjectPrefix, request
 from nmemory.records.times import instant, parse_range
 from nmemory.store import listing
@@ -60,7 +52,10 @@ class NotePage:
     ) -> None:
         fence, self.now = context.fence(request.project_id, request.project_prefix), context.clock()
         last_own, _, shared_so_far = (request.cursor or "0").partition("-")
-        before, skipped = parse_cursor(last_own) or 0, parse_cursor(shared_so_far or None) or 0
+        before, skipped = (
+            replies.parse_cursor(last_own) or 0,
+            replies.parse_cursor(shared_so_far or None) or 0,
+        )
         own = listing.loaded(tx, _matching(context, tx, fence, request, before))
         self._team, shared = team.notes, []
         # No tool can give a shared note what it lacks.
@@ -70,7 +65,7 @@ class NotePage:
             shared = sorted(listing.loaded(team.notes.tx, numbers), key=_stored_at, reverse=True)
         notes = heapq.merge(own, shared[skipped:], key=_stored_at, reverse=True)
         render: Callable[[Capsule], Any] = as_line or self._row
-        self.capsules, self.rows, more = fitting(notes, render, request.limit)
+        self.capsules, self.rows, more = replies.fitting(notes, render, request.limit)
         numbers = [capsule.id for capsule in self.capsules if not is_shared(capsule.id)]
         skipped += len(self.capsules) - len(numbers)
         cursor = f"{min(numbers, default=before)}" + (f"-{skipped}" if skipped else "")
@@ -85,7 +80,7 @@ class NotePage:
         return {**FRAMED, "returned": len(self.rows), "entries": self.rows[::-1], **more}
 
     def _row(self, capsule: Capsule) -> Reply:
-        row = listing_row(capsule, self.now)
+        row = replies.listing_row(capsule, self.now)
         if self._team and is_shared(capsule.id):
             row |= Evidence.of(capsule).labelled(self._team.tx).shared_fields()
         return row

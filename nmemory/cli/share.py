@@ -11,6 +11,7 @@ from nmemory.system import debug
 from nmemory.system.slash_paths import abspath
 from nmemory.team import note_file, serving, shared_folder, sharing
 from nmemory.team.shared_folder import FOLDER
+from nmemory.workspace.git import Git
 from nmemory.workspace.repositories import top_of
 
 _HOW_TO_MEND = (
@@ -68,6 +69,13 @@ def _share(context: Context, ids: list[str]) -> None:
             write_lines(f"deleted {path}, which {name} supersedes")
         for kept in result.kept:
             warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
+    top, paths = sharing.require_repository(context).root, [result.path for result in results]
+    for note in sharing.check_all(top).notes:
+        if note.path in paths and note.check.warning:
+            warn(f"{note.path}: {note.check.warning}, so `nmemory share --check` will fail.")
+    with debug.ignoring(NMemoryError):
+        for path in sorted(Git(top, context.environ).ignored(paths)):
+            warn(f"Git ignores {path}, so your team will not get it. Change that ignore rule.")
     if any(result.removed or result.status == "written" for result in results):
         warn(f"Commit {FOLDER}/. To read it, each clone needs `nmemory share --trust`.")
 

@@ -5,17 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from nmemory.context import Context
-from nmemory.records import limits
-from nmemory.records.definitions import (
-    DECIDING,
-    Attestation,
-    CapsuleRecord,
-    Edge,
-    EdgeKind,
-    EdgeOrigin,
-    Label,
-    LabelName,
-)
+from nmemory.records import definitions, limits
+from nmemory.records.definitions import Edge, EdgeKind, EdgeOrigin, Label, LabelName
 from nmemory.records.ids import capsule_id
 from nmemory.records.times import timestamp
 from nmemory.safety.secrets.masking import mask
@@ -49,14 +40,16 @@ class Writer:
         """Add a row to the journal. `subject` is an id or a hash, never a caller's text."""
         journal.append(self.tx, self.at, self.by, action or self.action, subject, digest)
 
-    def attest(self, capsule: int, attestation: Attestation) -> None:
+    def attest(self, capsule: int, attestation: definitions.Attestation) -> None:
         """Stamp an attestation, and add it to a live capsule."""
         capsules.attest(self.tx, capsule, attestation._replace(stamp=self.stamp()))
         if attestation.anchor_session and self.is_local_only(capsule):
             turns.withhold_cited(self.tx)
 
     def is_local_only(self, capsule: int) -> bool:
-        return bool(rows.count(self.tx, CapsuleRecord, "id = ? AND local_only", (capsule,)))
+        return bool(
+            rows.count(self.tx, definitions.CapsuleRecord, "id = ? AND local_only", (capsule,))
+        )
 
     def label(self, capsule: int, values: Mapping[LabelName, str]) -> None:
         """Set labels of a live capsule. Their texts must have been masked by `Fields`."""
@@ -82,7 +75,7 @@ class Writer:
         was_active = bool(before and before.active)
         if imported and before and (before.origin == "manual" or was_active == active):
             return was_active
-        if active and kind in DECIDING and proposals.waits(self.tx, start):
+        if active and kind in definitions.DECIDING and proposals.waits(self.tx, start):
             if not (before and before.origin == "proposal"):
                 self.put_edge(kind, start, end, False, "proposal")
         elif before and was_active and active:

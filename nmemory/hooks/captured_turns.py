@@ -11,14 +11,8 @@ from nmemory.gate.fields import Fields
 from nmemory.gate.writer import Writer
 from nmemory.hooks.protocol import Adapter, Event, HookOutput
 from nmemory.hooks.session_history import off_until, record_activity
-from nmemory.importers.transcripts.transcript_lines import (
-    OWN_MESSAGE,
-    READERS,
-    UNSETTLED,
-    Asked,
-    TranscriptMessage,
-    loads,
-)
+from nmemory.importers.transcripts import transcript_lines
+from nmemory.importers.transcripts.transcript_lines import Asked, TranscriptMessage
 from nmemory.records import limits
 from nmemory.records.errors import NMemoryError
 from nmemory.records.times import instant
@@ -35,8 +29,9 @@ _LONGEST_TURN = 25_000
 _SECONDS_AT_A_STOP = 0.5
 SECONDS_AT_A_START = 0.1
 _HANDOFF_REQUEST = (
-    f"{OWN_MESSAGE} this session changed files and has left none. Call memory_session_finish with "
-    "a `handoff` (goal, done, failed, next, refs), then stop. This is asked only once."
+    f"{transcript_lines.OWN_MESSAGE} this session changed files and has left none. Call "
+    "memory_session_finish with a `handoff` (goal, done, failed, next, refs), then stop. "
+    "This is asked only once."
 )
 
 
@@ -70,7 +65,7 @@ def store_new_turns(context: Context, session: Followed, seconds: float) -> None
                 # Gemini CLI repeats a message as it grows.
                 by_name[message.name or end] = _admitted(session, message, end)
             position = end
-            if time.monotonic() > deadline and UNSETTLED not in asked:
+            if time.monotonic() > deadline and transcript_lines.UNSETTLED not in asked:
                 break
     # What was said while the hooks were off is not made up for.
     since, admitted = off_until(context), filter(None, by_name.values())
@@ -105,10 +100,10 @@ def _whole_lines(file: BinaryIO, start: int) -> Iterator[tuple[bytes, int]]:
 
 def _messages_in(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMessage]:
     try:
-        value = loads(line)
+        value = transcript_lines.loads(line)
     except (ValueError, RecursionError):
         return ()
-    return READERS[host](value, asked) if isinstance(value, dict) else ()
+    return transcript_lines.READERS[host](value, asked) if isinstance(value, dict) else ()
 
 
 def _admitted(

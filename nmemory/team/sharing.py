@@ -166,13 +166,14 @@ def _front_matter(
     attestation, known = capsule.attestation, labels.of_capsule(tx, capsule.id)
     checkout, tied = Checkout(context.roots, tx), labels.tied_places(tx, capsule.id, attestation)
     anchor, fingerprint = _place(checkout, capsule.id, attestation, top)
+    home = os_calls.home(context.environ)
     values = {
         "kind": capsule.kind,
         "author": author,
         "date": local_day(attestation.valid_from),
         "valid_to": attestation.valid_to,
-        "source": _without_folders(from_top(attestation.source), os_calls.home(context.environ)),
-        "anchor": from_top(anchor),
+        "source": _without_folders(from_top(attestation.source), home),
+        "anchor": from_top(anchor) if fingerprint else _without_folders(from_top(anchor), home),
         "confidence": capsule.confidence < IngestItem.confidence and f"{capsule.confidence:g}",
         **{label: from_top(known[label].value) for label in EPISTEMICS if label in known},
         **{label: labels.list_value(known, label) for label in note_file.LISTS},

@@ -60,9 +60,12 @@ class CitedFiles:
 
     def cite(self, anchor: str, *, explain: bool) -> CitedSource:
         """Return the fingerprint of what an anchor cites, and a warning only if `explain`."""
-        cited = anchors.citation(anchor)
+        cited, literal = anchors.citation(anchor), anchors.plain_citation(anchor)
         if not cited or not self._folders:
             return CitedSource()
+        # A file's name may itself look like one of the other forms.
+        if literal != cited and literal.is_relative and _exists(self._folders[0], literal.path):
+            cited = literal
         top, candidates = self._folders[-1], self._files(cited)
         if not candidates:
             is_outside = explain and cited.looks_like_file and not cited.repository
@@ -77,7 +80,7 @@ class CitedFiles:
             warning = _missing_warning(*candidates[0], cited) if explain else None
         # A plain anchor says the place itself, so then only the hashes are kept.
         placed = Fingerprint(fingerprint.hashes)
-        if not (cited.is_relative and (cited == anchors.plain_citation(anchor) or not file)):
+        if not (cited.is_relative and (cited == literal or not file)):
             from_top = relpath(os.path.join(*(file or candidates[0])), top)
             placed = fingerprint._replace(path=from_top) if is_inside(from_top) else placed
         return CitedSource(placed, warning if explain else None)

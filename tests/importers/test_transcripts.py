@@ -198,7 +198,7 @@ def test_each_session_of_a_whole_folder_goes_to_its_own_repository(here, tmp_pat
         "theirs": "example.invalid/team/press",
     }
     assert here.context.project == "example.invalid/team/orchard"
-    assert "log.jsonl" in report["errors"][0]
+    assert "3 memory folders" in report["warnings"][0] and "log.jsonl" in report["errors"][0]
 
 
 def test_a_folder_of_notes_with_a_transcript_in_it_stays_markdown(tmp_path):

@@ -280,3 +280,9 @@ def test_a_secret_that_an_earlier_version_stored_is_not_shared(me, top, monkeypa
 def test_a_masked_note_is_shared(me, top):
     own = me.add("Run mysql -u root -pS3cr3tPw9x with password=hunter2hunter2 <private>x</private>")
     assert "[masked]" in (top / share(me, own)[0].path).read_text()
+
+
+@pytest.mark.parametrize("anchor", ["see ~/clients/merger/plan.md", "{outside}/clients/ci"])
+def test_an_anchor_brings_no_folder_of_this_machine_into_a_file(me, top, tmp_path, anchor):
+    (done,) = share(me, me.add(RETRIES, anchor=anchor.format(outside=tmp_path)))
+    assert "clients" not in (top / done.path).read_text()

@@ -205,3 +205,10 @@ def test_a_file_renamed_before_its_first_commit_is_found(agent, repo):
     (repo.top / "draft.py").rename(repo.top / "client.py")
     scan(agent)
     assert checked(agent, note) == (True, "unchanged", "client.py:11-12")
+
+
+@pytest.mark.parametrize("name", ["a#b.md", "run.sh::main"])
+def test_a_file_whose_name_looks_like_another_form_of_anchor_is_checked(agent, repo, name):
+    repo.write(name, CLIENT)
+    note = agent.add("A note", anchor=name)
+    assert checked(agent, note) == (True, "unchanged", None)

@@ -120,6 +120,9 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
         if packed := sum(file.suffix == ".zst" for file in paths):
             hint = "`zstd -d` unpacks such a file."
             report.warnings.append(f"{path}: {counted(packed, 'compressed file')} not read. {hint}")
+        if memory := [*path.glob("memory/MEMORY.md"), *path.glob("*/memory/MEMORY.md")]:
+            skipped = f"{path}: {counted(len(memory), 'memory folder')} not read."
+            report.warnings.append(f"{skipped} Import such a folder by name, from its repository.")
         # The oldest first, so that a fork usually follows its parent.
         with user_files.reading(path):
             paths = sorted((file for file in paths if file.suffix != ".zst"), key=os.path.getmtime)
