@@ -42,11 +42,9 @@ class MergeSource(NamedTuple):
 
 
 def make_offer(place: str, given: Record) -> Offer:
-    """Check a source's record against the declaration of its type, and return it as an offer.
-
-    A record with a field or value that this version does not know is left out, since taking the
-    rest would lose that for good. A label is a record of its own. A forget is always taken.
-    """
+    """Check a source's record against the declaration of its type, and return it as an offer."""
+    # A record with a field or value that this version does not know is left out, since taking the
+    # rest would lose that for good. A label is a record of its own. A forget is always taken.
     table = SYNCED.get(given["type"]) if isinstance(given.get("type"), str) else None
     if table is None:
         return Offer(place, {"type": None}, f"its type {quoted(given.get('type'))} is not known")

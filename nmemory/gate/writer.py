@@ -62,12 +62,10 @@ class Writer:
     def relate(
         self, kind: EdgeKind, start: int, end: int, *, active: bool = True, imported: bool = False
     ) -> bool:
-        """Record or retract an edge, and return whether it was active before.
-
-        A repeat keeps its first time and origin but is stamped anew, so that it outranks an earlier
-        retraction elsewhere. An import never overrules what a caller declared. An edge by which a
-        proposal would change another capsule is kept inactive until approval.
-        """
+        """Record or retract an edge, and return whether it was active before."""
+        # A repeat keeps its first time and origin but is stamped anew, so that it outranks an
+        # earlier retraction elsewhere. An import never overrules what a caller declared. An edge by
+        # which a proposal would change another capsule is kept inactive until approval.
         if kind == "related":
             # Undirected, so its ends go in an order that every store agrees on.
             start, end = sorted((start, end), key=lambda node: capsules.key_of(self.tx, node))

@@ -49,11 +49,9 @@ class ClaudeCode(Adapter):
 
 
 def _find_parent(fork: Event, idle_seconds: float) -> str:
-    """Return the id of the session that a fork was made from, or "" if that is not certain.
-
-    No event names it. But its transcript was written at or after its last reply, so if only one
-    transcript in the folder is that recent, it is the parent's.
-    """
+    """Return the id of the session that a fork was made from, or "" if that is not certain."""
+    # No event names it. But its transcript was written at or after its last reply, so if only one
+    # transcript in the folder is that recent, it is the parent's.
     since = time.time() - idle_seconds - 2
     recent = set()
     with debug.ignoring(OSError), os.scandir(os.path.dirname(fork.transcript)) as files:

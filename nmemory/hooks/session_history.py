@@ -29,11 +29,9 @@ COMPACTED, BRIEFED_AGAIN = mark("compacted"), mark("briefed again")
 
 
 def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
-    """Return the number that says: the session knows that this note's cited lines have changed.
-
-    Confirming the note changes the number, since the lines can then change again. So does a change
-    of one more of the places that it ties.
-    """
+    """Return the number that says: the session knows that this note's cited lines have changed."""
+    # Confirming the note changes the number, since the lines can then change again. So does a
+    # change of one more of the places that it ties.
     tied = "".join(check.drift + place.stamp for place in check.changed_ties)
     return mark(f"drifted {capsule.id} {capsule.attestation.stamp}{tied}")
 

@@ -215,10 +215,8 @@ def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
 
 
 def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
-    """Keep one copy of each note: the shared one, else the user's, else the first store's.
-
-    What the user has ruled out is excluded in the `--also` stores too.
-    """
+    """Keep one copy of each note: the shared one, else the user's, else the first store's."""
+    # What the user has ruled out is excluded in the `--also` stores too.
     own, *shared = (notes for notes in searches if not notes.source.prefix)
     for notes in shared:
         for key in other_stores.keys(notes.source.tx, notes.eligible):

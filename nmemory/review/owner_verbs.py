@@ -88,10 +88,8 @@ def _renew_one(
 def confirm(
     context: Context, ids: Sequence[str], anchor: str | None = None, *, by_agent: bool = False
 ) -> Marks:
-    """Approve proposals, renew changed sources, and record that the owner vouches for notes.
-
-    An agent only renews. Git is asked before the lock is taken, so that no writer waits for it.
-    """
+    """Approve proposals, renew changed sources, and record that the owner vouches for notes."""
+    # An agent only renews. Git is asked before the lock is taken, so that no writer waits for it.
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
         checks = {} if anchor else {note: checkout.check(note) for note in _load_named(tx, ids)}

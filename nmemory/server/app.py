@@ -213,11 +213,9 @@ class FolderTracker:
     def question(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.InputRequiredResult | None:
-        """Return a request for the roots of a host with no handshake, or take in its answer.
-
-        Such a host never says that they have changed, so each call asks. The roots come with a
-        second try of the call. That costs a round trip, so only a server in no project asks.
-        """
+        """Return a request for the roots of a host with no handshake, or take in its answer."""
+        # Such a host never says that they have changed, so each call asks. The roots come with a
+        # second try of the call. That costs a round trip, so only a server in no project asks.
         if request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:
             return None
         self._without_hook = self._at_start

@@ -38,11 +38,9 @@ def ask_for_rewrite(tx: Transaction) -> None:
 
 
 def begin(tx: Transaction) -> set[str]:
-    """Take forgotten words out of the indexes, and return the traces to search the file for.
-
-    A step of a long removal only records that an erasure is due. The next write that is no such
-    step does it, be that the last step or, after an interruption, any other.
-    """
+    """Take forgotten words out of the indexes, and return the traces to search the file for."""
+    # A step of a long removal only records that an erasure is due. The next write that is no such
+    # step does it, be that the last step or, after an interruption, any other.
     distinct = set(" ".join(tx.forgotten).split())
     words = set(index_words(" ".join(distinct)))
     gone = words - index.frequencies(tx, words).keys()

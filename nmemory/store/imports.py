@@ -126,10 +126,8 @@ class BeforeImport(NamedTuple):
 
 @contextmanager
 def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None]:
-    """Save whatever the block overwrites, by triggers, so that no write can be missed.
-
-    An import that changes no record does not take the place of the one before it.
-    """
+    """Save whatever the block overwrites, by triggers, so that no write can be missed."""
+    # An import that changes no record does not take the place of the one before it.
     triggers = _triggers(uid)
     for name, sql in triggers.items():
         tx.run(f"CREATE TEMP TRIGGER {name} {sql}")
@@ -211,10 +209,8 @@ def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
 
 
 def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
-    """Delete the attestations that an import added to a capsule, and return whether it had any.
-
-    The capsule must have others. A merge may bring these back, harmlessly: the file did say so.
-    """
+    """Delete the attestations that an import added to a capsule, and return whether it had any."""
+    # The capsule must have others. A merge may bring these back, harmlessly: the file did say so.
     tx.stale.add(capsule)
     sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"
     return bool(tx.run(sql, (capsule, uid)))

@@ -74,11 +74,10 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        """Yield one consistent view of the store, without waiting for a writer.
-
-        An outdated file that was not upgraded is read through an upgraded temporary copy. Another's
-        store is opened anew for each call, so a large one is searched in place, by its own index.
-        """
+        """Yield one consistent view of the store, without waiting for a writer."""
+        # An outdated file that was not upgraded is read through an upgraded temporary copy.
+        # Another's store is opened anew for each call, so a large one is searched in place, by its
+        # own index.
         with self._view() as tx:
             self.is_outdated = self.is_outdated and schema.is_outdated(tx, self.path)
             yield self._upgraded_view(tx, in_place=self.mode == "read") if self.is_outdated else tx

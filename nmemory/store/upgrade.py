@@ -126,11 +126,9 @@ def upgrade_copy(tx: Transaction) -> None:
 
 
 def add_stand_ins(tx: Transaction) -> bool:
-    """Let today's queries search a large older store in place, and return whether they now can.
-
-    Empty tables and default values stand in for what it lacks. They are temporary, so the file
-    stays as it is, and they go when the transaction is rolled back.
-    """
+    """Let today's queries search a large older store in place, and return whether they now can."""
+    # Empty tables and default values stand in for what it lacks. They are temporary, so the file
+    # stays as it is, and they go when the transaction is rolled back.
     is_small = tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size") <= _QUICKLY_COPIED
     if is_small or schema.format_of(tx, "The store") == schema.RUST or not schema.is_searchable(tx):
         return False

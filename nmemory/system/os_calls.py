@@ -236,11 +236,9 @@ def exit_cleanly_when_stopped() -> None:
 
 
 def read_key(terminal: int) -> str | None:
-    """Read one key without Enter or echo, or return None at the end of input.
-
-    Ctrl-C still interrupts. An arrow key and pasted text, which open with Escape, give "", so that
-    none of their letters is taken for a key.
-    """
+    """Read one key without Enter or echo, or return None at the end of input."""
+    # Ctrl-C still interrupts. An arrow key and pasted text, which open with Escape, give "", so
+    # that none of their letters is taken for a key.
     if sys.platform == "win32":
         # There, they come as several keys at once.
         keys = msvcrt.getwch()

@@ -151,10 +151,8 @@ def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
-    """Return the anchor and the fingerprint that a file gives for a place in the repository.
-
-    Both name the lines, so that an anchor which was edited by hand can be told.
-    """
+    """Return the anchor and the fingerprint that a file gives for a place in the repository."""
+    # Both name the lines, so that an anchor which was edited by hand can be told.
     cited = anchors.citation(anchor)
     if not (cited and cited.path == place.path and (cited.symbol or cited.quote)):
         anchor = anchors.anchor_after_move(place, place.path, place.line)

@@ -68,10 +68,8 @@ class IndexUpdate:
         self._read = cache(self._read_file)
 
     def run(self) -> IndexSummary:
-        """Update the index and commit it, and return what it now holds.
-
-        Outdated notes always leave it, even if there is no time to read what replaces them.
-        """
+        """Update the index and commit it, and return what it now holds."""
+        # Outdated notes always leave it, even if there is no time to read what replaces them.
         tx, before = self._index.begin()
         names, trust = self._listing.files, self._trust
         most = _MOST_FILES_IN_A_HOOK if self._context.roots.is_hurried else len(names)

@@ -83,12 +83,10 @@ class Subject(NamedTuple):
 
 
 def subjects(content: str, words: Sequence[str]) -> list[Subject]:
-    """Return a note's subject, and another without its value if it gives one in words.
-
-    `words` are its indexed ones. Two notes in conflict have the same names in one of these. It runs
-    at every write, so it is far cheaper than `claim`. It shapes the index: a change must raise
-    `store.schema.INDEX_VERSION`.
-    """
+    """Return a note's subject, and another without its value if it gives one in words."""
+    # `words` are its indexed ones. Two notes in conflict have the same names in one of these. It
+    # runs at every write, so it is far cheaper than `claim`. It shapes the index: a change must
+    # raise `store.schema.INDEX_VERSION`.
     if len(content) > LONGEST:
         return []
     value, rest, _ = _preference(content) or (*_named_value(content), None)

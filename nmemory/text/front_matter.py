@@ -76,11 +76,9 @@ class FrontMatter:
 
 
 def parse_fields(source: str) -> tuple[dict[str, Any], bool]:
-    """Return a block's fields by their lower-case names, and whether all were understood.
-
-    People write `applies_to: *.py` and `source: RFC: retries`, which YAML takes only in quotes.
-    Such a block is read one field at a time, so that one field cannot spoil another.
-    """
+    """Return a block's fields by their lower-case names, and whether all were understood."""
+    # People write `applies_to: *.py` and `source: RFC: retries`, which YAML takes only in quotes.
+    # Such a block is read one field at a time, so that one field cannot spoil another.
     source = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), source)
     if len(source) > _LONGEST_YAML:
         return _one_line_fields(source), False

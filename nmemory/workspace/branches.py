@@ -47,10 +47,8 @@ def _handoff_of_branch(checkout: Checkout, latest: list[Handoff]) -> Handoff | N
 
 
 def _was_merged(checkout: Checkout, handoff: Handoff) -> bool:
-    """Return whether the reflog shows that a handoff's branch has since been merged into this one.
-
-    A pull counts only on the default branch: elsewhere it brings in other people's work.
-    """
+    """Return whether the reflog shows that a handoff's branch was since merged into this one."""
+    # A pull counts only on the default branch: elsewhere it brings in other people's work.
     tree, git = working_tree(checkout.roots.top or "."), checkout.roots.git
     if not tree or handoff.branch == (default := default_branch(tree)):
         return False

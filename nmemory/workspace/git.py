@@ -105,10 +105,8 @@ class Git:
         return set(listed.split("\0")) - set(changed.split("\0"))
 
     def history(self, *only_paths: str) -> list[Commit]:
-        """Return the commits, oldest first, and then one for the changes that are not committed.
-
-        A merge follows the commits that it brought.
-        """
+        """Return the commits, oldest first, and then one for the changes that are not committed."""
+        # A merge follows the commits that it brought.
         commits, pending = [], []
         paths = ("--", *(f":(literal){path}" for path in only_paths))
         if self._run("rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"):

@@ -111,11 +111,9 @@ def sentences(text: str) -> list[str]:
 
 
 def clauses(text: str, languages: Languages) -> tuple[list[list[str]], bool]:
-    """Return the words of each part of a long text that a note could answer, and whether they ask.
-
-    Where a text holds questions, the rest is background. Where it holds none, as in a task, each
-    sentence with a subject of its own is such a part.
-    """
+    """Return the words of each part of a text that a note could answer, and whether they ask."""
+    # Where a text holds questions, the rest is background. Where it holds none, as in a task, each
+    # sentence with a subject of its own is such a part.
     if len(subject_words(text, languages)) <= _SHORT:
         return [], False
     asked, told = [], []

@@ -85,10 +85,8 @@ def subject_words(text: str, languages: Languages | None = None) -> list[str]:
 
 
 def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
-    """Map each name like `parseConfig` that the store does not know to its parts.
-
-    A name like `GitLab` may be a brand, and is taken apart only if every part is known.
-    """
+    """Map each name like `parseConfig` that the store does not know to its parts."""
+    # A name like `GitLab` may be a brand, and is taken apart only if every part is known.
     found: dict[str, list[str]] = {}
     for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text) if _has_hump(text) else ():
         whole, *parts = index_words(name)
@@ -117,12 +115,10 @@ def _has_hump(text: str) -> bool:
 
 
 def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, float]:
-    """Return how much of a word each of these is. Only pieces of unspaced script are less than one.
-
-    Such script comes as overlapping pairs, of which some straddle two words. Each character gives
-    its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
-    given nothing is no word, and is left out.
-    """
+    """Return each word's weight as a word. Only pieces of unspaced script weigh less than one."""
+    # Such script comes as overlapping pairs, of which some straddle two words. Each character gives
+    # its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
+    # given nothing is no word, and is left out.
     shares = {word: 0.0 if is_unspaced(word) else 1.0 for word in words}
     following = {
         left: right

@@ -142,10 +142,8 @@ class Scorer:
         self._all_words = (1 << len(weights)) - 1
 
     def similarities(self, matched: int, distinct_words: int) -> tuple[float, float]:
-        """Return a note's similarity to the closest sentence of the prose, and to the whole prompt.
-
-        Each is the square root of a cosine, so neither grows with the length of the prompt.
-        """
+        """Return a note's similarity to the prose's closest sentence, and to the whole prompt."""
+        # Each is the square root of a cosine, so neither grows with the length of the prompt.
 
         def similarity(shared: float, asked: float) -> float:
             return math.sqrt(shared / math.sqrt(asked * (distinct_words + _PADDING) or 1))
