@@ -166,3 +166,32 @@ def test_sharing_warns_if_git_ignores_the_file_or_its_check_would_fail(team):
     warnings = author.run("share", "cap-2").err
     assert "Git ignores .nmemory/the-clock" in warnings
     assert "the cited lines have changed, so `nmemory share --check` will fail" in warnings
+
+
+@pytest.mark.parametrize("has_own_copy", [False, True])
+def test_a_note_that_the_team_deletes_is_taken_back_and_leaves_the_index(team, has_own_copy):
+    author, teammate = team
+    teammate.run("share", "--trust")
+
+    def told(prompt):
+        return hook(teammate, "UserPromptSubmit", prompt=prompt, session_id="s").out
+
+    name = re.search(r"cap-\d+", told(QUESTION))[0]
+    assert told("who owns billing?") == ""
+    if has_own_copy:
+        teammate.run("remember", NOTE, "--kind", "constraint", "--asked-as", QUESTION)
+    git(author.cwd, "rm", "-r", ".nmemory")
+    push(author)
+    pull(teammate)
+    assert (f"{name} is no longer shared here" in told("who owns billing?")) != has_own_copy
+    assert told("who owns billing?") == ""
+    (index,) = teammate.db.parent.glob("*.team-*")
+    assert not re.search(b"webhook|resend", index.read_bytes().lower())
+
+
+def test_a_correction_that_inherits_wordings_is_not_told_that_it_has_none(team):
+    author, _ = team
+    (plain,) = author.json("remember", "Invoices go out on Mondays")["outcomes"]
+    correction = ("remember", "Webhooks are retried five times", "--supersedes", "cap-1")
+    (corrected,) = author.json(*correction)["outcomes"]
+    assert "asked_as" in plain["hint"] and "hint" not in corrected

@@ -205,7 +205,9 @@ def _try_to_store(writer: Writer, item: Admitted | NMemoryError, where: str) -> 
     stored = Stored(item, captured)
     # A converted store knows a text with a secret under the key that it had unmasked.
     if captured.is_new:
-        stored.similar, stored.lacks_wordings = alike, not item.item.asked_as
+        # A correction may have inherited its wordings.
+        stored.lacks_wordings = "asked_as" not in labels.of_capsule(writer.tx, captured.number)
+        stored.similar = alike
     return stored
 
 

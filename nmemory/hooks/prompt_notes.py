@@ -14,9 +14,10 @@ from nmemory.recall.results import Recall
 from nmemory.recall.retrieve import look_up
 from nmemory.records.cycles import farthest_first
 from nmemory.records.errors import NMemoryError
-from nmemory.records.ids import capsule_id, is_shared
+from nmemory.records.ids import capsule_id, is_shared, start_of_hash
 from nmemory.render import frame
-from nmemory.store import edges, hook_history, topics
+from nmemory.store import clones, edges, hook_history, topics
+from nmemory.team import serving
 from nmemory.text.words import query_words
 from nmemory.workspace.evidence import Evidence
 
@@ -101,13 +102,14 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
 
 
 def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dict[int, Evidence]]:
-    """Find the user's own notes that the session was given, and that no longer hold.
+    """Find the notes that the session was given, and that no longer hold.
 
     Return the notice that takes them back, their marks, and the unseen notes that correct them.
     """
     given, now = [n for n in shown if n > 0 and not is_shared(n)], context.clock()
+    excluded = dict.fromkeys(_no_longer_shared(context, shown), "no longer shared here")
     with context.read() as tx:
-        excluded = hook_history.no_longer_current(tx, given, now)
+        excluded |= hook_history.no_longer_current(tx, given, now)
         marks = correction_marks(tx, given) | {n: mark(f"withdrawn {n}") for n in excluded}
         latest = {}
         for number in sorted(n for n in marks if marks[n] not in shown)[:_MOST_WITHDRAWN]:
@@ -124,6 +126,18 @@ def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dic
     )
     notice = f"Withdrawn, so do not rely on what you were given: {'; '.join(parts)}."
     return notice, [marks[number] for number in latest], corrections
+
+
+def _no_longer_shared(context: Context, shown: set[int]) -> list[int]:
+    """Return the team's notes that the session was given, and whose text is served no more."""
+    fence, now = context.default_fence, context.clock()
+    if not (given := {n: start_of_hash(n) for n in shown if is_shared(n)}):
+        return []
+    with serving.reading(context, fence) as team, context.read() as tx:
+        served = hook_history.current(team.notes.tx, fence, now, given) if team.notes else []
+        own = clones.own_copies(tx, given.values(), context.project)
+    kept = {text for text, copy in own.items() if not (copy.is_forgotten or copy.is_barred)}
+    return [n for n, text in given.items() if not (team.is_behind or n in served or text in kept)]
 
 
 def request_to_store(prompt: str) -> str:

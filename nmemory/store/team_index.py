@@ -100,6 +100,7 @@ class TeamIndex:
         tx.insert_many("files", [file._asdict() for file in files])
         meta.put(tx, "state", json.dumps(state))
         tx.run("COMMIT")
+        tx.run("VACUUM")
         assert self._connection
         new_file = scratch.partial_file(self._path, self._store)
         with debug.ignoring(OSError, sqlite3.Error), new_file as partial:
@@ -136,6 +137,10 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
         tx.run(f"DELETE FROM {table} WHERE capsule IN {IDS}", ids=gone)
     tx.run(f"DELETE FROM capsules WHERE id IN {IDS}", ids=gone)
     tx.stale.update(gone)
+    if gone:
+        # A note that the team has deleted must leave the file's bytes too.
+        index.scrub(tx)
+        index.scrub(tx, "wording_search")
 
 
 def delete_all(store: str, clone: str = "") -> None:
