@@ -1,4 +1,4 @@
-"""An adapter for each host that has hooks."""
+"""Defines an adapter for each host's hook protocol, and tells which host sent an event."""
 
 import json
 import os
@@ -25,7 +25,7 @@ _COPILOT_TOOLS = {"Read": "view", "Edit": "edit", "Write": "create", "Bash": "ba
 
 
 class ClaudeCode(Adapter):
-    """Claude Code, whose hook protocol the other hosts took as their model."""
+    """The hook adapter for Claude Code, whose protocol the other hosts took as their model."""
 
     name = "claude-code"
     events: ClassVar = {**Adapter.events, "PostToolUseFailure": "failure"}
@@ -61,7 +61,7 @@ def _find_parent(fork: Event, idle_seconds: float) -> str:
 
 
 class Codex(Adapter):
-    """Codex CLI, which edits files by patch and reads them through the shell."""
+    """The hook adapter for Codex CLI, which edits files by patch and reads them in the shell."""
 
     name = "codex"
     reads = ()
@@ -78,7 +78,7 @@ class Codex(Adapter):
 
 
 class Gemini(Adapter):
-    """Gemini CLI, which has its own names for the events and none for a subagent."""
+    """The hook adapter for Gemini CLI, which has its own event names and none for a subagent."""
 
     name = "gemini"
     events: ClassVar = {
@@ -124,7 +124,7 @@ class Gemini(Adapter):
 
 
 class Copilot(Adapter):
-    """Copilot CLI, whose events do not carry their name."""
+    """The hook adapter for Copilot CLI, whose events are told apart by their fields."""
 
     name = "copilot"
     events: ClassVar = {
@@ -195,7 +195,7 @@ class Copilot(Adapter):
 
 
 class OpenCode(Adapter):
-    """OpenCode, which has no hooks. Our plugin, opencode.js, runs the hook for it."""
+    """The hook adapter for OpenCode, which has no hooks, so our opencode.js sends its events."""
 
     name = "opencode"
     events: ClassVar = {
@@ -218,7 +218,7 @@ class OpenCode(Adapter):
 
 
 class Cursor(Adapter):
-    """Cursor, which names its workspace in place of a working directory."""
+    """The hook adapter for Cursor, which names its workspace in place of a working directory."""
 
     name = "cursor"
     events: ClassVar = {
@@ -272,7 +272,7 @@ class Cursor(Adapter):
 
 
 class VSCode(Adapter):
-    """VS Code, whose hooks are a preview."""
+    """The hook adapter for VS Code, whose hooks are a preview."""
 
     name = "vscode"
     client = "visual studio code"
@@ -329,9 +329,9 @@ def named(name: str = DEFAULT) -> Adapter:
 
 
 def sender(registered: Adapter, sent: JsonObject, environ: Mapping[str, str]) -> Adapter | None:
-    """Return the host that sent an event, which may be running a hook registered for another.
+    """Return the adapter of the host that sent an event, which may be running another's hook.
 
-    Return None if it also runs one of ours that suits it better: the model must get the text once.
+    Return None if it also runs a hook of ours that suits it better, so that only one answers.
     """
     others = (other for other in _BY_NAME.values() if registered.name in other.runs_hooks_of[1:])
     host = next((other for other in others if other.is_sender(sent, environ)), None)

@@ -1,4 +1,4 @@
-"""Stores a followed session's new turns, masked and local-only, and asks it for a handoff."""
+"""Stores the new turns in a host's transcript for `hook --capture`, and asks for a handoff."""
 
 import os
 import time
@@ -36,7 +36,7 @@ _HANDOFF_REQUEST = (
 
 
 def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
-    """Store the session's new turns, and ask for a handoff if one is due."""
+    """Store a session's new turns as its agent stops, and ask once for a handoff if it edited."""
     session = record_activity(context, host, event)
     if session is None:
         return HookOutput()
@@ -52,7 +52,7 @@ def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
 
 
 def store_new_turns(context: Context, session: Followed, seconds: float) -> None:
-    """Read a transcript for about this long, and store its turns. The rest waits for next time."""
+    """Read a transcript on from its saved offset for about `seconds`, and store the new turns."""
     if not os.path.isfile(session.transcript):
         return
     deadline, by_name = time.monotonic() + seconds, {}
@@ -109,7 +109,7 @@ def _messages_in(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMes
 def _admitted(
     session: Followed, message: TranscriptMessage, end: int
 ) -> turn_intake.AdmittedTurn | None:
-    """Return a message as a masked turn, without its time if that is invalid; None if unfit."""
+    """Return a message as a turn with secrets masked; None if too long, private or invalid."""
     if not 0 < len(message.text) <= _LONGEST_TURN or is_all_private(message.text):
         return None
     name = message.name or ascii(f"{session.name} {end}")

@@ -1,6 +1,6 @@
-"""Finds the notes whose `when` stands in a shell command, or in the output of one that failed.
+"""Finds the notes whose trigger phrase (`when`) is in a shell command or its failure output.
 
-This runs at every command, and mostly finds none. So it loads the rest only once one matches.
+This runs at every command, and mostly finds none. So it imports more only once a note matches.
 """
 
 import re
@@ -21,7 +21,7 @@ _JOINING = r"(?:[^\W\u2e80-\U0010ffff]|-)"
 
 
 def answer(context: Context, event: Event, host: Adapter, shown: set[int]) -> HookOutput:
-    """Give each matching note once in a session, and a guarded one before each such command."""
+    """Return the unseen notes that a command or its error triggers, and any request to confirm."""
     output = event.failure
     if len(output) > 2 * _READ_AT_EACH_END:
         output = f"{output[:_READ_AT_EACH_END]}\0{output[-_READ_AT_EACH_END:]}"
@@ -53,7 +53,7 @@ def answer(context: Context, event: Event, host: Adapter, shown: set[int]) -> Ho
 
 
 def _matching(context: Context, tx: Transaction, text: str) -> list[int]:
-    """Return a store's current notes that have a trigger in the text, the weightiest first."""
+    """Return the ids of current notes whose trigger phrase is in a text, most important first."""
     numbers = {n for n, trigger in hook_history.triggers(tx) if _has_words(text, _plain(trigger))}
     return hook_history.current(tx, context.default_fence, context.clock(), numbers)
 
@@ -64,7 +64,7 @@ def _plain(text: str) -> str:
 
 
 def _has_words(text: str, words: str) -> bool:
-    """Return whether `words` stand in a text, and neither begin nor end inside a longer word."""
+    """Return whether a text has a phrase that neither begins nor ends inside a longer word."""
     if not words or words not in text:
         return False
     before = f"(?<!{_JOINING})" if re.match(_JOINING, words[0]) else ""

@@ -1,4 +1,4 @@
-"""Puts the notes that an event gets into one framed text, within its room."""
+"""Loads notes and formats them as the text that a hook gives an agent, within a size limit."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -29,7 +29,7 @@ _CAUTION = (
 
 
 def room_for_lines(context: Context, total: int, *others: str) -> int:
-    """Return how many of `total` characters are left by the frame and these other texts."""
+    """Return how many of `total` characters remain for notes after the wrapper and `others`."""
     fixed = "".join([_CAUTION, frame.named(context.project), *others])
     return total - _RESERVED - frame.length(fixed)
 
@@ -40,7 +40,7 @@ def lines_of(
     changed: Iterable[int] = (),
     excerpts: Mapping[int, str | None] = {},
 ) -> dict[int, str]:
-    """Return a line for each of the notes that are to share one room."""
+    """Format each note as one line, by its number. The more notes, the shorter each is cut."""
     longest = max(_SHORTEST_CUT, _LONGEST_NOTE - 150 * (len(notes) - 1))
     roles, project = dict.fromkeys(changed, "changed"), context.project
     return {
@@ -58,7 +58,7 @@ def framed_output(
     notice: str = "",
     tool: str = "memory_retrieve",
 ) -> HookOutput:
-    """Frame the notes' lines, given by number. `tool` is where the agent finds those left out."""
+    """Return a hook's output: the notes' lines under a heading, inside `<nmemory>` tags."""
     if not lines:
         return HookOutput(notice and frame.framed([notice]))
     verdict = f"{title}: {counted(len(lines), 'note')} for project {frame.named(context.project)}"
@@ -88,5 +88,5 @@ def load_notes(
 
 
 def drift_marks(notes: Iterable[Evidence]) -> tuple[int, ...]:
-    """Return the history's marks for those of the notes that are shown with changed lines."""
+    """Return the keys that record that a session was warned of these notes' changed lines."""
     return tuple(drift_mark(note.stored, note.check) for note in notes if note.check.warning)

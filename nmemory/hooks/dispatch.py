@@ -12,7 +12,7 @@ from nmemory.hooks.session_history import BRIEFED_AGAIN, COMPACTED
 
 
 def needs_store(event: Event, captures: bool) -> bool:
-    """Return whether the event could get an answer, so that opening the store is worth it."""
+    """Return whether a hook event could get an answer, so that the store is worth opening."""
     if event.kind in ("command", "tool"):
         return bool(event.files or event.command or event.failure)
     return event.kind != "stop" or (captures and not event.subagent)
@@ -21,7 +21,7 @@ def needs_store(event: Event, captures: bool) -> bool:
 def answer(
     context: Context, event: Event, host: Adapter, captures: bool = False, budget: int = BUDGET
 ) -> HookOutput:
-    """Return what to say to an event. The caller prints it, then saves it in the history."""
+    """Route a hook event to its handlers, and return the notes and text to give the agent."""
     if event.kind == "stop":
         from nmemory.hooks import captured_turns
 

@@ -27,7 +27,7 @@ _HOW_TO_MEND_SHARED = (
 
 
 def answer(context: Context, event: Event, shown: set[int]) -> HookOutput:
-    """Give the notes whose lines an edit has changed, then those of files new to the session."""
+    """Return the notes whose cited lines an edit changed, then those on newly touched files."""
     files, fence = event.paths(context.cwd or ""), context.default_fence
     new = [file for file in files if mark(file) not in shown]
     if not (looked_up := files if event.is_edit else new):
@@ -64,7 +64,7 @@ def answer(context: Context, event: Event, shown: set[int]) -> HookOutput:
 def _changed(
     tx: Transaction, roots: Roots, numbers: list[int], edited: list[str], shown: set[int]
 ) -> list[int]:
-    """Return the notes whose lines in the edited files have changed, unless the session knows."""
+    """Return the notes whose cited lines in the edited files changed, if not yet reported."""
     from nmemory.store import capsules
     from nmemory.workspace.drift import Checkout
 

@@ -1,4 +1,4 @@
-"""Makes up, at a start, for what the sessions that `hook --capture` followed left undone."""
+"""At a start, stores earlier sessions' unread turns, and quotes one that left no handoff."""
 
 import os
 
@@ -18,7 +18,7 @@ _MOST_TURNS_BACK = 500
 
 
 def catch_up(context: Context, host: Adapter, start: Event) -> str:
-    """Store the turns that earlier sessions left unread, and quote one that left no handoff."""
+    """Store recent sessions' unread turns, and return the last words of one with no handoff."""
     with context.store.read() as tx:
         recent = hook_history.latest_followed(tx, context.project, _MOST_CAUGHT_UP)
     # A host may write its last lines after the stop, and a session that was killed had no stop.
@@ -40,7 +40,7 @@ def catch_up(context: Context, host: Adapter, start: Event) -> str:
 
 
 def _last_exchange(context: Context, session: Followed, recent: list[NumberedTurn]) -> str:
-    """Return the last request and answer among a session's turns in a frame, if it has any."""
+    """Return text for the agent that quotes a session's last request and answer, or else ""."""
     from nmemory.recall.lanes.by_turns import as_evidence
 
     start = max((n for n, row in enumerate(recent) if row.turn.role != "assistant"), default=-1)

@@ -1,4 +1,4 @@
-"""Answers a start, a prompt or a file with its notes, then the rules files that are due."""
+"""Answers a session's start, a prompt or a file's use with notes and the project's rules files."""
 
 from nmemory.context import Context
 from nmemory.hooks.protocol import Adapter, Event, HookOutput
@@ -16,7 +16,7 @@ _LEAST_ROOM = 900
 def answer(
     context: Context, event: Event, host: Adapter, shown: set[int], captures: bool, budget: int
 ) -> HookOutput:
-    """Return an event's notes, less those that are muted or come with a rules file."""
+    """Return the notes and rules files for a start, a prompt, or a file read or edited."""
     context = follow(context, with_new_files=event.kind == "start")
     touched = event.paths(context.cwd or "")
     with context.store.read() as tx:
@@ -55,7 +55,7 @@ def answer(
 def _with_rules(
     notes: HookOutput, context: Context, event: Event, host: Adapter, shown: set[int]
 ) -> HookOutput:
-    """Return the notes, then the files that are new to the session or have changed since."""
+    """Append to a hook's output the rules files that apply and that the session has not seen."""
     # A subagent starts with nothing of its parent's context.
     shown = set() if event.kind == "subagent" else shown
     with context.store.read() as tx:

@@ -1,4 +1,4 @@
-"""Answers a user's prompt: gives the notes that bear on it, and takes back outdated ones."""
+"""Answers a user's prompt with relevant notes, and says which earlier ones are outdated."""
 
 import re
 from functools import partial
@@ -65,10 +65,7 @@ _LASTING = r"""(?mx)
 
 
 def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
-    """Take back what no longer holds, then give the notes that answer the prompt as a question.
-
-    One that the session was given before comes last, and only as a reminder.
-    """
+    """Return the notes relevant to a prompt, and a notice of those given but now outdated."""
     prompt = _user_request(prompt)
     if len(prompt) > 2 * _READ_AT_EACH_END:
         prompt = f"{prompt[:_READ_AT_EACH_END]}\n{prompt[-_READ_AT_EACH_END:]}"
@@ -102,9 +99,9 @@ def at_prompt(context: Context, prompt: str, shown: set[int]) -> HookOutput:
 
 
 def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dict[int, Evidence]]:
-    """Find the notes that the session was given, and that no longer hold.
+    """Find the notes that a session was given and that are now outdated or corrected.
 
-    Return the notice that takes them back, their marks, and the unseen notes that correct them.
+    Return a notice that names them, the keys that record it as told, and the unseen corrections.
     """
     given, now = [n for n in shown if n > 0 and not is_shared(n)], context.clock()
     excluded = dict.fromkeys(_no_longer_shared(context, shown), "no longer shared here")
@@ -129,7 +126,7 @@ def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dic
 
 
 def _no_longer_shared(context: Context, shown: set[int]) -> list[int]:
-    """Return the team's notes that the session was given, and whose text is served no more."""
+    """Return the team's notes that a session was given and that are no longer shared."""
     fence, now = context.default_fence, context.clock()
     if not (given := {n: start_of_hash(n) for n in shown if is_shared(n)}):
         return []
@@ -141,7 +138,7 @@ def _no_longer_shared(context: Context, shown: set[int]) -> list[int]:
 
 
 def request_to_store(prompt: str) -> str:
-    """Return the line that asks for a note if the user has stated a lasting rule, or else ""."""
+    """Return a line asking the agent to store a rule, if the prompt states a lasting one."""
     if not any(cue in prompt.lower() for cue in _CUES):
         return ""
     parts = split_prompt(prompt)
@@ -152,7 +149,7 @@ def request_to_store(prompt: str) -> str:
 
 
 def _recall(context: Context, question: str) -> Recall | None:
-    """Recall with the prompt as a question. Return None if it has no word to ask for."""
+    """Search the notes with a prompt as the question, or return None if it is no valid query."""
     try:
         # The trimming is done by the caller, in characters.
         request = RetrieveRequest(question=question, limit=_MOST_NOTES, token_budget=1 << 40)
@@ -162,7 +159,7 @@ def _recall(context: Context, question: str) -> Recall | None:
 
 
 def _history_number(note: Evidence) -> int:
-    """Return a note's number in a session's history. That of another store's note is a mark."""
+    """Return a note's key in the set a session has seen: its number, or a hash if not local."""
     return note.capsule.id if note.capsule and not note.prefix else mark(note.id)
 
 

@@ -19,7 +19,7 @@ _MOST_FILES = 20
 
 
 class Event(NamedTuple):
-    """A host's event, in the same words for every host."""
+    """A hook event, such as a start, a prompt or a tool's call, in one form for every host."""
 
     kind: Kind
     # The host's own name for it.
@@ -50,7 +50,7 @@ class Event(NamedTuple):
 
 
 class HookOutput(NamedTuple):
-    """What the hook says to one event."""
+    """The hook's answer to one event: the text for the agent, and what to record about it."""
 
     text: str = ""
     # The numbers of the notes in the text, for the session's history.
@@ -65,12 +65,12 @@ class HookOutput(NamedTuple):
     question: str = ""
 
     def followed_by(self, later: "HookOutput") -> "HookOutput":
-        """Return one output that says this and then another."""
+        """Return an output that joins each field of this output with that of a later one."""
         return HookOutput(**{key: getattr(self, key) + getattr(later, key) for key in self._fields})
 
 
 class Adapter:
-    """Translates between one host's hook protocol and ours. The defaults suit most hosts."""
+    """The base class that parses a host's hook events and formats the replies that it expects."""
 
     name: str
     # The events that it sends, by its own names for them.
@@ -126,7 +126,7 @@ class Adapter:
         return {**self.matcher(kind), "hooks": [handler]}
 
     def matcher(self, kind: Kind) -> JsonObject:
-        """Return the key that limits a hook to the tools that we answer, if it is for tools."""
+        """Return the `matcher` setting that names the tools a hook runs for, or else {}."""
         tools = self.reads + self.edits + self.shells if kind == "tool" else self.shells
         return {"matcher": "|".join(tools)} if kind in ("command", "tool", "failure") else {}
 
@@ -135,7 +135,7 @@ class Adapter:
         return False
 
     def read_event(self, sent: JsonObject) -> Event | None:
-        """Turn the host's JSON into an event, or return None if it is none of `events`."""
+        """Parse the host's JSON into an `Event`, or return None if the hook does not handle it."""
         name = text_at(sent, "hook_event_name")
         if name not in self.events:
             return None
@@ -174,13 +174,13 @@ class Adapter:
         return "" if event.files and not event.is_edit else text_at(sent, "tool_response")
 
     def touched_files(self, arguments: object) -> tuple[str, ...]:
-        """Return the files that a call of one of `reads` or `edits` touched."""
+        """Return the file paths in the arguments of a tool call that reads or edits files."""
         if path := text_at(arguments, "file_path", "filePath", "notebook_path", "path"):
             return (path,)
         return patched_files(text_at(arguments, "command", "input", "patchText"))
 
     def reply(self, event: Event, output: HookOutput, tells_user: bool = False) -> str:
-        """Return what the hook prints. At a stop, any text makes the agent go on and heed it."""
+        """Format the hook's output for the host: as context, a question, or a refusal to stop."""
         if output.question and self.can_ask:
             return as_json(self.ask_user(event, output))
         if not output.text:
@@ -216,7 +216,7 @@ def _line_for_user(ids: list[str]) -> str:
 
 
 def text_at(table: object, *keys: str) -> str:
-    """Return the text under the first of these keys that holds any, or else ""."""
+    """Return a dict's first non-empty string under any of the keys, or else ""."""
     values = map(table.get, keys) if isinstance(table, dict) else ()
     return next((value for value in values if value and isinstance(value, str)), "")
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def mark(name: str) -> int:
-    """Return the number that stands for a file's path, or for the id of another store's note."""
+    """Hash a name, such as a path, to a number below 1 for the set that a session has seen."""
     return -abs(text_hash(name))
 
 
@@ -29,7 +29,7 @@ COMPACTED, BRIEFED_AGAIN = mark("compacted"), mark("briefed again")
 
 
 def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
-    """Return the number that says: the session knows that this note's cited lines have changed."""
+    """Return the key that records that a session was told that a note's cited lines changed."""
     # Confirming the note changes the number, since the lines can then change again. So does a
     # change of one more of the places that it ties.
     tied = "".join(check.drift + place.stamp for place in check.changed_ties)
@@ -37,13 +37,13 @@ def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
 
 
 def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
-    """Return for each corrected note the number that says: the session knows what corrects it."""
+    """Map each corrected note to the key that records that a session saw its last correction."""
     corrected = hook_history.last_corrections(tx, numbers) if numbers else {}
     return {number: mark(f"corrected {number} {by}") for number, by in corrected.items()}
 
 
 def load(context: Context, event: Event) -> set[int]:
-    """Return what the event's session, or the parent of a fork, still has in its context."""
+    """Return the numbers of the notes and notices that an event's session has been shown."""
     if not (session := event.parent or ("" if _starts_afresh(event) else event.session)):
         return set()
     with context.store.read() as tx:
@@ -51,7 +51,7 @@ def load(context: Context, event: Event) -> set[int]:
 
 
 def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> None:
-    """Record what an output showed, unless another process is writing: the host must not wait."""
+    """Record what the hook showed a session, and log the run. Skip it if the store is busy."""
     now, is_briefing = context.clock(), event.kind == "start" or BRIEFED_AGAIN in output.marks
 
     def write(tx: Transaction) -> None:
@@ -77,7 +77,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
 
 
 def record_activity(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
-    """Record that a captured session is active, and return its row; None if the store is busy."""
+    """Update and return the row of a session whose transcript is captured, or None if busy."""
     if event.subagent:
         # A subagent's edits are its session's, but its transcript is not.
         event = event._replace(session=event.session.removesuffix(event.subagent), transcript="")
@@ -94,7 +94,7 @@ def record_activity(context: Context, host: Adapter, event: Event, **times: Any)
 
 
 def off_until(context: Context) -> int:
-    """Return the instant up to which `nmemory project off` holds in this repository, or 0."""
+    """Return the time until which the user turned the hooks off in this repository, or 0."""
     with context.store.read() as tx:
         turned_off = hook_history.turned_off(tx)
     here = find_repository(context.cwd, context.git) if turned_off and context.cwd else None
@@ -102,5 +102,5 @@ def off_until(context: Context) -> int:
 
 
 def _starts_afresh(event: Event) -> bool:
-    """Return whether the session starts with nothing shown under its id. A resumed one does not."""
+    """Return whether an event resets what a session has seen: a compaction or a new start."""
     return event.kind in ("start", "compaction") and event.source != "resume"

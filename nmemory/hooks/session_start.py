@@ -1,4 +1,4 @@
-"""Briefs a session or a subagent as it starts."""
+"""Builds the briefing of notes that a session or a subagent is given as it starts."""
 
 import os
 
@@ -44,10 +44,10 @@ _SETTLE_REQUEST = (
 def at_start(
     context: Context, shown: set[int], host: Adapter, last_words: str = "", budget: int = BUDGET
 ) -> HookOutput:
-    """Return the briefing, then what others have added since this host last started here.
+    """Return a new session's briefing: its main notes, then those that others added lately.
 
-    Only constraints and the notes to settle take it past `budget` characters. It makes room for
-    `last_words`, which quotes a session that left no handoff.
+    Only constraints and the notes whose cited lines have changed take it past `budget` characters.
+    `last_words`, which quotes a session that left no handoff, is appended within the budget.
     """
     budget = min(budget, host.limit)
     with open_pack(context, BootstrapRequest(), budget // _SHORT_LINE) as pack:
@@ -80,7 +80,7 @@ def at_start(
 
 
 def at_subagent(context: Context, limit: int) -> HookOutput:
-    """Return only the constraints, since a subagent gets its task from the agent that starts it."""
+    """Return a new subagent's briefing, which holds only the project's constraint notes."""
     with open_pack(context, BootstrapRequest()) as pack:
         pack.shown = {role: [] for role in pack.shown} | {"constraint": pack.shown["constraint"]}
         pack.totals = {"constraint": pack.totals["constraint"]}
@@ -90,7 +90,7 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
 
 
 def _notice(context: Context, pack: Pack, host: Adapter) -> str:
-    """Return the warnings, or else the hint for a host's first start in a project with no notes."""
+    """Return a briefing's project and team warnings, or a first-use hint if it has no notes."""
     warnings = pack.project_warning and context.related_notice(pack.tx, sure=True), pack.team_notice
     if lines := [f"Warning: {frame.quoted(text, _LONGEST_NOTICE)}" for text in warnings if text]:
         return "\n".join(lines)
@@ -106,7 +106,7 @@ def _notice(context: Context, pack: Pack, host: Adapter) -> str:
 
 
 def _to_settle(context: Context, pack: Pack, shown: set[int]) -> tuple[list[Capsule], str]:
-    """Return a few notes whose cited lines have changed, and the text that asks to settle them."""
+    """Return a few notes whose cited lines have changed, and a request to check them."""
     cited = sorted({row[0] for row in listing.cited_files(pack.tx, context.project, pack.now)})
     newest = capsules.load(pack.tx, reversed(cited[-_MOST_CHECKED:]))
     briefed = [note for _, note in pack.entries("constraint", "next action", "trap", "decision")]
@@ -126,7 +126,7 @@ def _to_settle(context: Context, pack: Pack, shown: set[int]) -> tuple[list[Caps
 
 
 def _what_changed(note: Capsule, pack: Pack) -> str:
-    """Name a note with the command that shows the change, since the hook runs no git itself."""
+    """Return a note's id with a `git diff` command that shows how its cited files changed."""
     attestation, parts = note.attestation, []
     places = (attestation, *pack.check(note).changed_ties)
     paths = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)

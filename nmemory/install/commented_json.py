@@ -42,7 +42,7 @@ class _JsonEditor:
         return value, offset, end
 
     def rewritten(self, old: Any, new: Any, start: int, end: int) -> str:
-        """Return the text of the value `old`, which stands in this span, changed to say `new`."""
+        """Return a span's JSON text, changed from `old` to `new` with its comments kept."""
         if not _differ(old, new):
             return self._text[start:end]
         margin = re.sub(r"\S.*", "", self._text[:start].rpartition("\n")[2])
@@ -73,7 +73,7 @@ class _JsonEditor:
         return self._text[start] + ",".join(members) + gap + self._text[end - 1]
 
     def _extended(self, gap: str, start: int, end: int) -> str:
-        """Add a span between members to a gap, less its comma and any line that was left blank."""
+        """Return `gap` plus the spaces and comments between two members, without the comma."""
         text, comma = self._text, self._bare.find(",", start, end)
         more = text[start:end] if comma < 0 else text[start:comma] + text[comma + 1 : end]
         return (gap.rstrip() if more.startswith(("\n", "\r\n")) else gap) + more

@@ -20,7 +20,7 @@ _NEVER_FAILS = "; exit 0"
 
 
 class Launch(NamedTuple):
-    """How a host is to start nMEMORY. It may pass on none of the shell's variables."""
+    """The command path, store and journal mode with which a host is to start nMEMORY."""
 
     command: str
     # The store, unless it is the one that HOME alone leads to.
@@ -50,18 +50,18 @@ class ServerEntry(NamedTuple):
 
     @property
     def starts_directly(self) -> bool:
-        """Return whether it runs `nmemory` itself, and not a wrapper such as ssh."""
+        """Return whether the entry runs `nmemory` itself, and not a wrapper such as ssh."""
         return os_calls.is_our_command(self.command)
 
     @property
     def is_customised(self) -> bool:
-        """Return whether it holds anything that `add_server` could not make again."""
+        """Return whether the entry has keys or arguments other than the defaults of `init`."""
         usual = {"type", self.host.command_key, self.host.arguments_key, *self.host.fixed}
         is_usual = self.arguments in (_ARGUMENTS[:2], _ARGUMENTS[:3], _ARGUMENTS)
         return bool(self.table.keys() - usual) or not is_usual
 
     def setting(self, flag: str) -> str | None:
-        """Return the value that it gives `--db` or `--project`, by flag or by variable."""
+        """Return the entry's value for `--db` or `--project`, from its arguments or variables."""
         variables = read_key(self.table, self.host.variables_key, dict)
         variable = variables.get(f"NMEMORY_{flag[2:].upper()}")
         return flag_value(self.arguments, flag) or (variable and str(variable)) or None
@@ -85,7 +85,7 @@ def find_server(host: Host, data: Table) -> ServerEntry | None:
 
 
 def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
-    """Add the entry, or bring it up to date. It keeps its name, other arguments and other keys."""
+    """Add nMEMORY's MCP server to a host's settings, or update it and keep the user's options."""
     entry = find_server(host, data)
     if entry is None:
         ensure_key(data, host.table, dict)["nmemory"] = dict(host.fixed)
@@ -107,7 +107,7 @@ def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
 
 
 def remove_server(host: Host, data: Table, former: Table) -> None:
-    """Remove the entry, or put `former` in its place. One with a wrapper is not ours, and stays."""
+    """Remove our server's entry from settings, or restore `former`. One run by a wrapper stays."""
     entry = find_server(host, data)
     if entry is None or not entry.starts_directly:
         return
@@ -122,7 +122,7 @@ def remove_server(host: Host, data: Table, former: Table) -> None:
 
 
 def _server_name(host: Host, data: Table) -> str | None:
-    """Return the name of our entry: `nmemory`, or else that of the first to run the command."""
+    """Return our server's key in a host's settings: `nmemory`, or the first that runs it."""
     servers = read_key(data, host.table, dict)
     if "nmemory" in servers:
         return "nmemory"
@@ -150,12 +150,12 @@ def with_flag(words: list[str], flag: str, value: str) -> list[str]:
 
 
 def wanted_events(adapter: Adapter, capture: bool = False) -> list[str]:
-    """Return the events that `init` registers. Only under --capture is there work at a stop."""
+    """Return the names of the host's events that get a hook. A stop gets one only to capture."""
     return [name for name, kind in adapter.events.items() if capture or kind != "stop"]
 
 
 def hook_entry(adapter: Adapter, event: str, command: str) -> Table:
-    """Return the item that runs a command at one of a host's events."""
+    """Return the settings item that makes a host run a command at one of its events."""
     return adapter.hook_entry(adapter.events[event], command + _ending(adapter, event))
 
 
@@ -170,7 +170,7 @@ def our_handlers(data: Table, event: str) -> list[Table]:
 
 
 def registered(adapter: Adapter, data: Table) -> dict[str, list[Table]]:
-    """Return our handlers in a host's settings, by event."""
+    """Return the handlers in a host's settings that run `nmemory hook`, by event."""
     return {event: handlers for event in adapter.events if (handlers := our_handlers(data, event))}
 
 
@@ -217,7 +217,7 @@ def add_hooks(
 
 
 def _widen_matcher(adapter: Adapter, data: Table, event: str) -> None:
-    """Give today's tools to the items of an event that hold our hook alone and name fewer."""
+    """Add any missing tool names to the `matcher` of our hooks for an event."""
     wanted = adapter.matcher(adapter.events[event]).get("matcher", "")
     for item in data["hooks"][event]:
         is_ours = isinstance(item, dict) and all(map(command_line, _handlers_in(item)))

@@ -29,7 +29,7 @@ class Diagnosis(NamedTuple):
 
 
 def examine_hosts(own_store: str) -> Iterator[Diagnosis]:
-    """Yield findings on each installed host, such as that it does not use this shell's store."""
+    """Check the server entry and hooks of each installed host, and yield what is found."""
     installed = known_hosts.chosen([])
     if not installed:
         remedy = "`nmemory init` prints an entry for any MCP host."
@@ -78,7 +78,7 @@ def _examine_server(host: Host, entry: ServerEntry | None, own_store: str, init:
 
 
 def _examine_folder_entries(data: Table, usual: ServerEntry) -> Iterator[Diagnosis]:
-    """Warn of a folder's own entry that starts another command. `init` leaves it, and it wins."""
+    """Warn of each Claude Code project whose own nMEMORY entry starts a different command."""
     for folder, settings in read_key(data, "projects", dict).items():
         entry = find_server(usual.host, settings) if isinstance(settings, dict) else None
         if entry and entry.command != usual.command:

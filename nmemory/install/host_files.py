@@ -74,7 +74,7 @@ def _auto_memory(top: Path) -> Path:
 
 
 def _ran_in(path: Path, name: str) -> str:
-    """Return the folder that a transcript's session ran in, or "" if it does not say."""
+    """Return the folder that a transcript's session ran in, or "" if unknown or a subagent's."""
     # The name of the folder around the transcript is no proof: /srv/a-b and /srv/a/b share one.
     if name == "gemini-transcript":
         return transcript_import.gemini_folder(path)
@@ -86,6 +86,6 @@ def _ran_in(path: Path, name: str) -> str:
 
 
 def _clone(folder: str) -> str:
-    """Return the clone that a folder is in. A folder in no repository stands for itself."""
+    """Return the identity of the git clone that holds a folder, or else the folder's own path."""
     here = working_tree(folder) if os.path.isabs(folder) else None
     return here.clone if here else normpath(folder)

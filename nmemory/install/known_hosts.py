@@ -40,12 +40,12 @@ class Host(NamedTuple):
 
     @property
     def adapter(self) -> Adapter | None:
-        """Return its adapter, or None for a host that gets no hooks."""
+        """Return the adapter for the host's hook protocol, or None if it gets no hooks."""
         return adapters.named(self.name) if self.hooks else None
 
     @property
     def folder(self) -> Path:
-        """Return the folder that the host makes. Claude Code's list of servers lies outside it."""
+        """Return the host's own settings folder, such as `~/.claude` or `~/.codex`."""
         return (self.hooks if self.name == "claude-code" and self.hooks else self.file).parent
 
     @property
@@ -70,7 +70,7 @@ class Host(NamedTuple):
 
 
 def all_hosts() -> list[Host]:
-    """Return every known host, with a row for each of its editions, the usual one first."""
+    """Return each supported host with its settings paths. One with two editions comes twice."""
     home, stdio = home_folder(), {"type": "stdio"}
     config = _path_from("XDG_CONFIG_HOME") or home / ".config"
     apps = Path(os_calls.apps_folder(os.environ) or config).absolute()

@@ -21,7 +21,7 @@ from nmemory.system.slash_paths import abspath
 
 
 class SettingsEdit(NamedTuple):
-    """A change to a host's server entry or hooks, and what became of it, or in a dry run would."""
+    """A planned change to a host's server entry or hooks, and whether it was made or refused."""
 
     subject: str
     path: Path
@@ -35,7 +35,7 @@ class SettingsEdit(NamedTuple):
 
 
 class Registration(NamedTuple):
-    """What registering did in one host."""
+    """The result of `init` for one host: its edits, and the server's entry after and before."""
 
     results: list[SettingsEdit]
     # The server's entry as it now is, and as it was.
@@ -44,7 +44,7 @@ class Registration(NamedTuple):
 
 
 def find_launch(db: str | None) -> Launch:
-    """Return how a host must start this installation to use the store that this shell uses."""
+    """Return the command, store path and journal mode with which a host should start nMEMORY."""
     # The path that was typed outlives an upgrade better than the one that it links to.
     typed = abspath(sys.argv[0])
     installed = abspath(f"{sysconfig.get_path('scripts')}/{os_calls.COMMAND_NAME}")
@@ -137,7 +137,7 @@ def _read_entries(host: Host) -> Table:
 def _apply(
     edits: list[SettingsEdit], content: Callable[[SettingsFile], bytes | None], dry_run: bool
 ) -> list[SettingsEdit]:
-    """Make the edits, and save each file's `content` once, since it has only one backup."""
+    """Apply edits to settings files, saving each file once, and return each edit's outcome."""
     results: list[SettingsEdit] = []
     for path in dict.fromkeys(edit.path for edit in edits):
         file_edits = [edit for edit in edits if edit.path == path]

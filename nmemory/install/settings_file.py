@@ -1,7 +1,4 @@
-"""Reads a host's settings file as it was saved, and writes it back the same way.
-
-Its language is JSON, TOML, YAML, or that of our plugin for OpenCode.
-"""
+"""Reads and writes a host's settings in JSON, TOML, YAML or a plugin, keeping the formatting."""
 
 import codecs
 import json
@@ -46,7 +43,7 @@ class Language:
         raise NotImplementedError
 
     def written(self, data: Table) -> str:
-        """Return a text that says `data`, and is otherwise as near to this one as can be."""
+        """Return the file's text changed to hold `data`, with as much formatting kept as can be."""
         raise NotImplementedError
 
     def comments(self) -> list[str]:
@@ -107,7 +104,7 @@ class Yaml(Language):
 
 
 class Plugin(Language):
-    """Our plugin for OpenCode. Its settings are the JSON in one of its statements."""
+    """The format of our OpenCode plugin file, whose settings are the JSON in one statement."""
 
     name = "as nMEMORY's plugin"
     _BEFORE = "\nconst SETTINGS = "
@@ -131,7 +128,7 @@ def _language_of(path: Path) -> type[Language]:
 
 
 def _update_mapping(lines: list[str], pairs: list[Any], old: Any, new: Table, end: int) -> None:
-    """Update the lines of one mapping, which ends before line `end`, from its last line upwards."""
+    """Edit in place the YAML lines of one mapping, so that it holds `new` in place of `old`."""
     margin = " " * pairs[0][0].start_mark.column if pairs else ""
 
     def block(table: Table) -> list[str]:
@@ -152,7 +149,7 @@ def _update_mapping(lines: list[str], pairs: list[Any], old: Any, new: Table, en
 
 
 def _end_of(node: Any) -> int:
-    """Return the line after a node's last value. A block's own end lies past trailing comments."""
+    """Return the number of the line after a YAML node's last value, before trailing comments."""
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     return int(node.end_mark.line) + bool(node.end_mark.column)
@@ -178,7 +175,7 @@ class SettingsFile:
 
     @property
     def has_old_code(self) -> bool:
-        """Return whether this is our plugin, as an earlier version wrote it."""
+        """Return whether the file is our OpenCode plugin, with an earlier version's code."""
         return isinstance(self._source, Plugin) and bool(self.data) and self.encoded() != self.saved
 
     def encoded(self) -> bytes:
@@ -234,7 +231,7 @@ def backup_of(path: Path) -> Path:
 
 
 def snippet(path: Path, data: Table) -> str:
-    """Return settings in the language of this file, for its owner to paste."""
+    """Return settings as JSON, TOML or YAML, whichever a file uses, for its owner to paste."""
     return _language_of(path)("").written(data).strip()
 
 
@@ -260,6 +257,6 @@ def ensure_key(table: Table, key: str, kind: type[T]) -> T:
 
 
 def _real_settings(data: Table) -> Table:
-    """Return the data without what sets nothing: an empty table, or a hooks file's version."""
+    """Return settings without the top-level `version` and any null or empty tables there."""
     pairs = plain_copy(data).items()
     return {key: value for key, value in pairs if value not in ({}, None) and key != "version"}

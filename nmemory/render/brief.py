@@ -1,4 +1,4 @@
-"""Answers four tools in lines of text under `--brief`: a verdict, then whole notes."""
+"""Formats retrieve, bootstrap, list and digest replies as lines of text, for `--brief`."""
 
 from collections.abc import Callable, Iterable
 
@@ -27,7 +27,7 @@ _MOST_WORDS = 6
 
 
 def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
-    """Run a recall, and return its verdict and a line for each result or near miss."""
+    """Search the notes, and return the outcome and a line for each result or near miss."""
     most = max(_SHORTEST, request.token_budget * CHARACTERS_PER_TOKEN)
 
     def as_line(result: Result) -> str:
@@ -49,7 +49,7 @@ def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
 
 
 def _grounded(recall: Recall) -> str:
-    """Return a grounded recall's verdict, naming any uncommon word that no result has."""
+    """Return a successful search's first line, with unmatched words and the count left out."""
     verdict = "grounded"
     if lacking := [word for word in recall.unmatched if commonness(word) != "everyday"]:
         verdict += f"; no match for {_words(lacking)}"
@@ -93,7 +93,7 @@ def list_as_lines(context: Context, request: ListRequest) -> str:
 
 
 def digest_as_lines(context: Context, request: DigestRequest) -> str:
-    """Return the store's totals, and a line for each note that they name."""
+    """Return the store's totals as text, with its handoffs and newest and most recalled notes."""
     with context.read() as tx:
         digest, as_line = Digest(context, tx, request), _line_maker(context, tx)
         lines = {capsule.id: as_line(capsule, "handoff") for capsule in digest.handoffs}
@@ -146,7 +146,7 @@ def _words(words: Iterable[str]) -> str:
 
 
 def _framed(lines: Iterable[str | None], warning: str | None) -> str:
-    """Frame the lines that are not empty, with the warning last."""
+    """Join the non-empty lines inside `<nmemory>` tags, with any warning last."""
     # A warning repeats the caller's own words, so it is quoted too.
     all_lines = [*lines, warning and f"Warning: {frame.quoted(warning, _SHORTEST)}"]
     return frame.framed(filter(None, all_lines))

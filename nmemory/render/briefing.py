@@ -20,7 +20,7 @@ def lines_of(
     seen: Container[int] = (),
     overflow: int = 0,
 ) -> tuple[dict[int, str], int]:
-    """Return the lines that fit `room` characters, by note, and how many notes were left out.
+    """Return a briefing's lines that fit `room` characters, by note, and the count left out.
 
     The roles in `always` come even past the room, and constraints up to `overflow` past it.
     Each text is cut at its role's `longest`.

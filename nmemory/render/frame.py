@@ -1,4 +1,4 @@
-"""Formats what hooks and brief replies give a model: a frame with a line for each note.
+"""Formats notes for a model as one line each, inside `<nmemory>` tags that label them as data.
 
 Stored text stands only inside quotes, where it can hold no quote, line break or `<` of its own. So
 it cannot close the frame, open a tag of the host's, or pass for another note's line.
@@ -81,7 +81,7 @@ def _asides_on(
 
 
 def _where(note: Evidence) -> str | None:
-    """Return where to look, unless the anchor is no place. A turn or a handoff gets its date."""
+    """Return a remark on the place that a note cites, or a turn's or handoff's date, or None."""
     if not note.capsule:
         return f"said by {named(note.source)}, {local_day(note.valid_from)}"
     if note.capsule.attestation.origin == "handoff":
@@ -94,13 +94,13 @@ def _where(note: Evidence) -> str | None:
 
 
 def caution(evidence: Evidence, excerpt: str | None = None) -> str | None:
-    """Return the remark on a tainted text, marked CHECK if it reads like an order."""
+    """Return the warning for an untrusted note, marked CHECK if it reads like an order."""
     remark = evidence.caution(f"{evidence.text[:_MOST_SCANNED]}\n{excerpt or ''}")
     return f"CHECK: {remark}" if remark == taint.READS_LIKE_AN_ORDER else remark
 
 
 def rules_line(file: GivenFile) -> str:
-    """Return a file's line: its path, where it holds, and its text or else its headings."""
+    """Return a rules file's line: its path, where it applies, and its text or its headings."""
     asides = [
         bool(file.applies_to) and f"applies to {named(', '.join(file.applies_to))}",
         file.on_request and "only if its subject comes up",
@@ -115,7 +115,7 @@ def rules_line(file: GivenFile) -> str:
 
 
 def rules_lines(files: list[GivenFile], left_out: int = 0) -> list[str]:
-    """Return the lines of these files, after one that says what they are."""
+    """Return a line for each of a project's rules files, after one that introduces them."""
     read = "" if all(file.text for file in files) else " Read those that come without their text."
     more = f" memory_bootstrap names {left_out:,} more." if left_out else ""
     heading = f"The project's rules files follow.{read}{more}"

@@ -12,7 +12,7 @@ _INLINE_CODE = (
 
 
 def private_spans(text: str) -> list[Span]:
-    """Return the spans of the outermost private blocks. An unclosed one runs to the end."""
+    """Return the spans of the outermost `<private>` blocks. An unclosed one runs to the end."""
     if "<" not in text or "<private" not in text.lower():
         return []
     mentions = _tags_shown_as_code(text)
@@ -68,7 +68,7 @@ def blank_private(text: str) -> tuple[str, int]:
 
 
 def refuse_lone_tag(text: str) -> None:
-    """Raise if a tag may be only a word of its sentence: a wrong guess would lose or leak text."""
+    """Raise if an unclosed `<private>` stands in a sentence, where it may be only a word."""
     # Only a block that is never closed takes in the added space.
     start, end = max(private_spans(f"{text} "), default=(0, 0))
     if end <= len(text):
@@ -84,7 +84,7 @@ def refuse_lone_tag(text: str) -> None:
 
 
 def _tags_shown_as_code(text: str) -> set[int]:
-    """Return where the tags start that inline code only shows. A block in longer code counts."""
+    """Return the offsets of the `<private>` tags that inline code only mentions."""
     places: set[int] = set()
     for code in compiled(_INLINE_CODE).finditer(text):
         tags = list(compiled(_TAG).finditer(text, *code.span("code")))
@@ -94,7 +94,7 @@ def _tags_shown_as_code(text: str) -> set[int]:
 
 
 def _is_type_argument(text: str, span: Span) -> bool:
-    """Return whether an unclosed tag is a type's argument, as in Rust's `PKey<Private>`."""
+    """Return whether an unclosed `<Private>` is a type's argument, as in `PKey<Private>`."""
     start, end = span
     if text[start:end] != "<Private>" or not text[start - 1 : start].isalnum():
         return False

@@ -251,7 +251,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff")) | {ord("’"): 
 
 
 def scan(text: str) -> list[str]:
-    """Return a finding, `rule: cue, cue`, for each rule by which a text reads like an order."""
+    """Return a finding, `rule: matched words`, for each prompt-injection rule a text matches."""
     folded = text.lower() if text.isascii() else fold(text.translate(_INVISIBLE))
     present = {trigger for trigger in _TRIGGERS if trigger in folded}
     if not present:
@@ -267,12 +267,12 @@ def scan(text: str) -> list[str]:
 
 
 def is_tainted(authority: Authority, flagged: bool, findings: list[str]) -> bool:
-    """Return whether a text is tainted: it was imported, its caller flagged it, or `scan` did."""
+    """Return whether a text is untrusted: imported, flagged, or found to read like an order."""
     return authority == "externally-imported" or flagged or bool(findings)
 
 
 def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
-    """Return the words that warn a reader of a tainted text, or None if it is not tainted."""
+    """Return a short warning that says why a text is untrusted, or None if it is not tainted."""
     # Every import is tainted, but few are attacks, so the words tell the two apart.
     if not tainted:
         return None

@@ -1,1 +1,1 @@
-"""What depends on the operating system: its calls, and files that are atomic or temporary."""
+"""Wraps the calls that depend on the operating system, and makes atomic and temporary files."""

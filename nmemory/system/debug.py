@@ -25,7 +25,7 @@ def log_exception(error: BaseException) -> None:
 
 @contextmanager
 def ignoring(*errors: type[Exception]) -> Iterator[None]:
-    """Carry on after any of these errors, and show its traceback if debugging is on."""
+    """Suppress the given exceptions in a block, and print their traceback if debugging is on."""
     try:
         yield
     except errors as error:

@@ -1,4 +1,4 @@
-"""Tells whether a folder is one where a live SQLite file is at risk."""
+"""Detects network file systems and synced folders, where a live SQLite file is at risk."""
 
 import os
 import re

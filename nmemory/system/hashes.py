@@ -1,4 +1,4 @@
-"""Hashes with Python's own code, since `hashlib` loads OpenSSL: a twentieth of the hook's time."""
+"""Provides SHA-256 and BLAKE2b without loading OpenSSL, which takes 5% of the hook's time."""
 
 import sys
 from importlib import import_module

@@ -44,7 +44,7 @@ def home(environ: Mapping[str, str]) -> str:
 
 
 def apps_folder(environ: Mapping[str, str]) -> str | None:
-    """Return where desktop programs keep their settings, or None where XDG's rules say so."""
+    """Return the folder of desktop programs' settings on Windows or macOS, or else None."""
     if IS_WINDOWS:
         return environ.get("APPDATA") or f"{home(environ)}/AppData/Roaming"
     return f"{home(environ)}/Library/Application Support" if sys.platform == "darwin" else None
@@ -116,7 +116,7 @@ def reading_beside_sqlite(path: str) -> Iterator[IO[bytes]]:
 
 @cache
 def _open_for_good(path: str, device: int, inode: int) -> IO[bytes]:
-    """Open a file once: under POSIX, closing any descriptor drops this process's locks on it."""
+    """Open a file once and never close it, since closing would drop SQLite's POSIX locks."""
     return open(os.open(path, os.O_RDONLY), "rb", 0, closefd=False)
 
 
@@ -135,13 +135,13 @@ def sync(path: str) -> None:
 
 
 def make_blocking(stream: int) -> None:
-    """Make reads and writes wait, whatever the process that passed the stream on had set."""
+    """Put a file descriptor in blocking mode, except on Windows."""
     if not IS_WINDOWS:
         os.set_blocking(stream, True)
 
 
 def is_watchable_pipe(stream: int) -> bool:
-    """Return whether an event loop can tell when a stream's other end is closed."""
+    """Return whether a descriptor is a POSIX pipe, whose closing an event loop can detect."""
     return not IS_WINDOWS and stat.S_ISFIFO(os.fstat(stream).st_mode)
 
 
@@ -165,7 +165,7 @@ def changed_ns(status: os.stat_result) -> int:
 
 
 def copy_owner_and_mode(like: os.stat_result, handle: int) -> None:
-    """Give an open file the rights of another. On Windows it has those of its folder."""
+    """Give an open file the owner and permissions of another. On Windows, do nothing."""
     if sys.platform != "win32":
         with debug.ignoring(PermissionError):
             os.fchown(handle, like.st_uid, like.st_gid)

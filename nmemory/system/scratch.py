@@ -66,7 +66,7 @@ def clear(store: str) -> None:
 
 
 def _clear_marker(marker: str) -> None:
-    """Remove a marker and the path that it names, unless its process still has it locked."""
+    """Remove a file that names a temporary path, and that path, unless the file is locked."""
     with debug.ignoring(OSError), open(marker, "r+b") as file:
         if os_calls.is_own(file.fileno()) and os_calls.lock(file.fileno(), wait=False):
             path = os.fsdecode(file.read(4096))
@@ -115,7 +115,7 @@ def write_atomically(
 
 
 def partial_file(path: str, store: str | None) -> AbstractContextManager[str]:
-    """Reserve a path beside `path`, and remove whatever is written there and not published."""
+    """Return a context manager for a temporary path beside `path`, which is removed on exit."""
     parent, name = os.path.split(os.path.abspath(path))
     return free_path(os.path.join(parent, f".{name}."), ".partial", store=store)
 

@@ -217,7 +217,7 @@ def placed_spans(text: str, lowered: str) -> Iterator[Span]:
 
 
 def argument_spans(text: str) -> Iterator[Span]:
-    """Yield the spans of the random words in any command's arguments or any connection string."""
+    """Yield the spans of random-looking secrets in command arguments and connection strings."""
     read_to = 0
     for match in compiled(_ARGUMENT_START).finditer(text):
         start = match.start()

@@ -82,7 +82,7 @@ _REST_OF_HEADING = r"\ *+ (?: (?P<delimiter>[|,;\t]) [^\n]{0,200}+ )? \r?\n"
 
 
 def named_spans(text: str, lowered: str, names: list[Name]) -> Iterator[Span]:
-    """Yield the span of each name's secret, which is assigned to it, near it, or in its column."""
+    """Yield the spans of secrets assigned to, near, or in a column under names like `token`."""
     masked_to = 0
     for name in names:
         if name.end < masked_to:
@@ -136,7 +136,7 @@ def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
 
 
 def _is_literal(text: str, name: Name, joint: str, value: Value) -> bool:
-    """Return whether an assigned value that does not look random is still the secret itself."""
+    """Return whether a non-random assigned value is a real secret, and not a label or code."""
     written = text[name.start : name.end]
     if name.word == "secret" and _names_a_resource(written, value.text):
         return False
@@ -192,7 +192,7 @@ def _is_bare_literal(text: str, name: Name, joint: str, value: Value) -> bool:
 
 
 def _is_setting_name(text: str, name: Name) -> bool:
-    """Return whether a name is a setting's, unlike the label in "The secret: patience"."""
+    """Return whether a name like `secret` is a config key, and not as in "The secret: care"."""
     is_compound = name.end - name.start > len(name.word)
     if is_compound or name.word in ("password", "passwd", "passphrase", "senha"):
         return True
@@ -244,7 +244,7 @@ def _value_at(text: str, start: int) -> Value | None:
 
 
 def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
-    """Return whether a value near a name is a secret. `gap` is the lower-case text between."""
+    """Return whether a value after a name like `password` is a secret, given the text between."""
     word, generated = value.text, is_generated(value.text)
     may_be_chosen = name.strength >= Strength.SECRET or (name.word == "token" and len(word) >= 12)
     if not (generated or (may_be_chosen and secret_values.is_chosen_password(word))):
@@ -264,7 +264,7 @@ def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
 
 
 def _is_in_reach(text: str, name: Name, gap: str, value: Value) -> bool:
-    """Return whether a value is on its name's line, or alone on a later one but for "value:"."""
+    """Return whether a value is on its name's line, or stands alone on a line soon after."""
     if "\n" not in gap:
         return True
     is_column_heading = text[name.start - 1 : name.start] in (",", ";") and gap.isspace()
@@ -288,7 +288,7 @@ def _is_hexadecimal_secret(text: str, name: Name, value: Value, introduced: bool
 
 
 def _is_more_than_id(generated: str, name: Name) -> bool:
-    """Return whether a random string after this name is likelier a secret than an id."""
+    """Return whether a random string after a name like `key` is likelier a secret than an id."""
     # After a weak name it is most often an id, unless it is long.
     if name.strength >= Strength.SECRET:
         return True

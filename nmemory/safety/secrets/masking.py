@@ -60,7 +60,7 @@ def _spans_despite_colours(text: str) -> list[Span]:
 
 
 def _secret_spans(text: str) -> list[Span]:
-    """Return the spans of all secrets in a text, running each finder that could find one."""
+    """Return the spans of the secrets in a text, found by their form, name or place."""
     # Each copy has one character for each character, so that all share their offsets.
     if not text.isascii():
         text = compiled(_FANCY_PUNCTUATION).sub(lambda match: _PLAIN[match[0]], text)

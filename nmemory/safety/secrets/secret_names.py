@@ -116,7 +116,7 @@ def find_names(text: str, lowered: str, only_assigned: bool) -> list[Name]:
 
 
 def _occurrences(text: str, words: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """Yield each of the words as often as it stands in the text, with its place."""
+    """Yield (word, offset) for every occurrence of each of the words in a text."""
     for word in words:
         place = text.find(word)
         while place >= 0:
@@ -164,7 +164,7 @@ def _is_word_edge(text: str, place: int) -> bool:
 
 
 def _whole_name(lowered: str, start: int, end: int, strength: Strength) -> Name | None:
-    """Return the whole identifier around a word, unless its other words make it harmless."""
+    """Extend a word like `token` to its identifier, or return None if harmless (`token_path`)."""
     word, before = lowered[start:end], lowered[max(0, start - _LONGEST_AFFIX) : start]
     if strength < Strength.PASSWORD and compiled(_HARMLESS_BEFORE).search(before[-20:]):
         return None

@@ -1,8 +1,4 @@
-"""Reads the value at a place in a text, and judges whether it could be a secret.
-
-The three parts tell a generated string from a written one, find where a value ends, and tell a
-secret from a reference, a description or code.
-"""
+"""Reads the value at a place in a text, and judges whether it could be a secret."""
 
 import re
 from functools import lru_cache
@@ -57,7 +53,7 @@ _FIND_CAPITAL = re.compile(_STRAY_CAPITAL + _IN_LONG_WORD, re.VERBOSE).search
 
 
 def may_hold_random(text: str) -> bool:
-    """Return whether a text could hold a random string, which spares most a closer look."""
+    """Return whether a text could hold a random string, as a quick test before slower ones."""
     # Nearly every generated string or chosen password is a long word with a digit beside a letter,
     # or with capitals where camelCase would put none.
     classes = text.encode("ascii", "replace").translate(_CHARACTER_CLASSES)
@@ -87,7 +83,7 @@ def looks_random(value: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _randomness(value: str) -> int:
-    """Score a value by its pairs of neighbours: those rare in writing add, and others take off."""
+    """Score how random a string looks, by how rare its adjacent characters are in writing."""
     value = value.lower() if value.isupper() else compiled(_CAPITALS).sub(_lower_if_word, value)
     return sum(_pair_score(first, second) for first, second in pairwise(value))
 
@@ -231,7 +227,7 @@ def is_generated(value: str) -> bool:
 
 
 def is_chosen_password(value: str) -> bool:
-    """Return whether a value is like `hunter2` or `Summer2024!`, and unlike `ERC-1155`."""
+    """Return whether a value looks like a person's password: `hunter2`, but not `ERC-1155`."""
     return compiled(_CHOSEN_PASSWORD).fullmatch(value) is not None and not (
         compiled(COMPOUND_NAME).fullmatch(value) or is_code(value) or is_placeholder(value)
     )
