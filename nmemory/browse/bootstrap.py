@@ -1,4 +1,4 @@
-"""memory_bootstrap: what an agent needs at the start of a session, and only what is current."""
+"""memory_bootstrap: gives a new session the constraints, decisions, traps, tasks and handoff."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -55,13 +55,13 @@ class BootstrapRequest:
 
 
 def gives_way(note: Capsule) -> bool:
-    """Return whether a note was only imported, and so comes after those that someone stored."""
+    """Return whether a note ranks last because it was imported and is not pinned or shared."""
     is_imported = note.authority == "externally-imported" and note.attestation.origin == "import"
     return is_imported and not (note.pinned or is_shared(note.id))
 
 
 class Pack:
-    """The current notes for a session's start, by role and with totals, before any budget."""
+    """The constraints, decisions, traps, tasks and handoff chosen for a session's start, uncut."""
 
     def __init__(
         self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest, most: int
@@ -101,7 +101,7 @@ class Pack:
         self.warning = replies.one_warning(self.project_warning, team.notice)
 
     def entries(self, *roles: str) -> list[tuple[str, Capsule]]:
-        """Return the notes of these roles, each with its role."""
+        """Return (role, note) pairs for the named sections, such as "constraint" or "handoff"."""
         return [(role, capsule) for role in roles for capsule in self.shown[role]]
 
     def in_turns(self) -> list[tuple[str, Capsule]]:
@@ -110,19 +110,19 @@ class Pack:
         return list(filter(None, chain.from_iterable(turns)))
 
     def check(self, capsule: Capsule) -> AnchorCheck:
-        """Check a note's anchor against the checkout."""
+        """Check whether the file lines that a note cites still match the working tree."""
         shared = self._shared if is_shared(capsule.id) else None
         return (shared.checkout if shared else self.checkout).check(capsule)
 
     def evidence(self, capsule: Capsule) -> Evidence:
-        """Return a note's checked view. Call it only while the pack is open."""
+        """Return a note with its labels, conflicts and anchor check. The store must be open."""
         evidence = serving.evidence(capsule, self.tx, self.checkout, self._shared, self.now)
         # One text may have been left as the handoff of several branches.
         is_handoff = capsule in self.shown["handoff"]
         return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
     def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str], most: int) -> None:
-        """Choose each kind's notes: the pinned, those matching most terms, then the heaviest."""
+        """Pick constraints, decisions and traps: pinned first, then by term matches and weight."""
         # The user's own and the shared ones take turns, so that neither crowds the other out.
         sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
         matches = Counter(
@@ -144,7 +144,7 @@ class Pack:
             self._add(role, numbers, total, most if pool else total)
 
     def _keep_constraints_in_reach(self, roots: Roots) -> None:
-        """Drop the constraints for other parts of the repository, which come with their files."""
+        """Drop the constraints whose path globs match nothing in the working folder."""
         # Those for only some of the working folder come last, and only a few of them.
         cwd, whole, partly = working_folder(roots), [], []
         for capsule in self.shown["constraint"]:
@@ -159,7 +159,7 @@ class Pack:
         self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
-        """Give a role the first `most` notes that may be offered; the others leave its total."""
+        """Fill a section with up to `most` notes, skipping corrupt, muted and outdated ones."""
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
@@ -172,10 +172,7 @@ class Pack:
 
 
 class Bootstrap:
-    """memory_bootstrap's result: the rows of a pack that fit a budget of tokens.
-
-    A section ends at its first row that does not fit.
-    """
+    """memory_bootstrap's result: the notes for a session's start, cut to a budget of tokens."""
 
     def __init__(self, pack: Pack, budget: int) -> None:
         self.pack, self.budget = pack, budget
@@ -227,7 +224,7 @@ class Bootstrap:
         }
 
     def _admit(self, entries: list[tuple[str, Capsule]], *, always: bool = False) -> None:
-        """Add a row for each entry that fits the budget, or `always`, and count the others."""
+        """Add a row for each note that fits the token budget (all if `always`); count those cut."""
         for role, capsule in entries:
             entry = None if role in self._full else self._row(role, capsule)
             if entry and self._spend(_tokens(entry), None if always else self.budget):
@@ -251,7 +248,7 @@ class Bootstrap:
         return entry | optional(applies_to=self.pack.applies_to.get(capsule.id)) | check.known()
 
     def _add_content(self, roles: Iterable[str], up_to: int) -> None:
-        """Give the whole text to each row whose headline is only its start, if there is room."""
+        """Add a note's full text to each row that shows only its start, while tokens last."""
         for role in roles:
             for entry, capsule in zip(self.rows[role], self.pack.shown[role], strict=False):
                 if "content" in entry or entry["headline"] == capsule.content.rstrip("\r\n"):
@@ -274,10 +271,7 @@ def _tokens(row: Reply) -> int:
 
 @contextmanager
 def open_pack(context: Context, request: BootstrapRequest, most: int = _SHOWN) -> Iterator[Pack]:
-    """Yield the notes for a session's start, while the store and the shared notes are open.
-
-    It has at most `most` traps, and as many decisions.
-    """
+    """Yield a session's opening notes, up to `most` traps and decisions, with the store open."""
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.read(fence) as tx:
         yield Pack(context, tx, team, request, most)

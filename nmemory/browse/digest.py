@@ -1,4 +1,4 @@
-"""memory_digest: the state of the whole store at a glance, at a cost that does not grow with it."""
+"""memory_digest: summarizes the store with counts, recent notes, tasks and a journal check."""
 
 from itertools import islice
 from typing import Annotated
@@ -29,7 +29,7 @@ class DigestRequest:
 class Digest:
     """memory_digest's result: the newest and most recalled notes, and the store's totals.
 
-    The notes and the work keep to the fence. The other totals and the journal are the store's.
+    Notes and tasks are those of the requested projects. Other totals cover the whole store.
     """
 
     def __init__(self, context: Context, tx: Transaction, request: DigestRequest) -> None:
@@ -90,7 +90,7 @@ class Digest:
         return listing_row(capsule, self.now) | recalls
 
     def _dag(self) -> Reply:
-        """Return the work that is ready, blocked and done, and any loop in it."""
+        """Return the ids and counts of ready, blocked and done tasks, and any dependency cycle."""
         dag: Reply = {"status": "ok"}
         if self.loop:
             cycle = list(map(capsule_id, self.loop.nodes))
@@ -101,6 +101,6 @@ class Digest:
 
 
 def digest(context: Context, request: DigestRequest) -> Digest:
-    """Return a summary of the store."""
+    """Summarize the store: counts, the newest and most recalled notes, tasks and journal health."""
     with context.read() as tx:
         return Digest(context, tx, request)

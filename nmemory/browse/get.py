@@ -42,7 +42,7 @@ class GetRequest:
 
 
 class Turns(NamedTuple):
-    """As many turns of a transcript as fit a page. memory_transcript has the rest."""
+    """memory_get's result for a range of transcript turns: as many as fit on one page."""
 
     id: str
     fields: Reply
@@ -52,9 +52,9 @@ class Turns(NamedTuple):
 
 
 class Details:
-    """A note that is not forgotten, with all that the store has about it.
+    """memory_get's full view of a note: its text, labels, links, anchor check and history.
 
-    Another store's comes with no history or turns: those could show text that this store forgot.
+    A note from another store has no history or turns, which could show text forgotten here.
     """
 
     def __init__(
@@ -134,13 +134,13 @@ class Details:
         }
 
     def _last_set(self, *names: LabelName) -> str | None:
-        """Return when the newest of these labels was set, if any is."""
+        """Return the latest time at which any named label was set on the note, or None."""
         present = [label for name in names if (label := self.evidence.labels.get(name))]
         return max(present, key=lambda label: label.stamp).at if present else None
 
 
 class Lookup(NamedTuple):
-    """memory_get's result: a note, a marker or turns, and the store that it came from."""
+    """memory_get's result: a note, a tombstone or transcript turns, and the store it came from."""
 
     record: Details | ForgottenCapsule | Turns
     # For another store's record: its path, the prefix of its ids, and if this store overrules
@@ -155,7 +155,7 @@ class Lookup(NamedTuple):
 
 
 def get(context: Context, request: GetRequest) -> Lookup:
-    """Look up an id or a topic in this store, the shared notes or another store."""
+    """Fetch a note by id or topic, or turns by id, from the user's, team's or an `--also` store."""
     given, fence = request.id or "", context.fence(request.project_id, request.project_prefix)
     context = context._replace(default_fence=fence)
     if given.startswith("@"):
@@ -174,7 +174,7 @@ def get(context: Context, request: GetRequest) -> Lookup:
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
-    """Return a topic's current note in this project, or in the only other in reach that has it."""
+    """Return a topic's current note in this project, or else in the one readable one with it."""
     name, now = mask(topic)[0], context.clock()
     latest = topics.latest(tx, tx.reach, name, now)
     if context.project in latest or len(latest) == 1:
@@ -185,7 +185,7 @@ def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
 
 
 def _shared_note(context: Context, number: int) -> Lookup:
-    """Look up a shared note, or the user's own copy if the checkout no longer has it."""
+    """Look up a note that the team shares in the repository, or the user's copy if it is gone."""
     with serving.reading(context, context.default_fence) as team:
         if (shared := team.notes) and (live := capsules.get(shared.tx, number)):
             in_checkout = context._replace(roots=shared.roots)
@@ -228,10 +228,7 @@ def _turn_fields(numbered: Iterable[NumberedTurn], count: int) -> Reply:
 
 
 def _history(tx: Transaction, number: int, cursor: str | None, now: int) -> Reply:
-    """Return the newest versions of a note that fit a page, or those before the cursor.
-
-    It is empty for one version attested once, which the capsule itself shows.
-    """
+    """Return a page of a note's version history, or nothing if it was only ever stored once."""
     # After a merge, no edge need join the versions of a topic.
     versions = topics.versions(tx, number) or [number]
     earlier = farthest_first(versions, partial(edges.targets, tx, "supersedes"))
@@ -254,7 +251,7 @@ def _history(tx: Transaction, number: int, cursor: str | None, now: int) -> Repl
 
 
 def _version(tx: Transaction, now: int, number: int) -> Reply:
-    """Return one version of a note, with its successors and its newest attestations."""
+    """Return a history row for one version of a note: what replaced it, and who stored it when."""
     if (capsule := capsules.get(tx, number)) is None:
         return {"id": capsule_id(number), "forgotten": True}
     shown = sorted(capsules.attestations(tx, number, limits.LISTED), key=lambda row: row.stamp)

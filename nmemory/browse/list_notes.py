@@ -36,10 +36,9 @@ class ListRequest:
 
 
 class NotePage:
-    """memory_list's result: a page of own and shared notes, newest first, and the next's cursor.
+    """memory_list's result: a page of the user's and the team's notes, and the next cursor.
 
     A cursor is the number of the last own note so far, then a dash and the count of shared ones.
-    `as_line` renders a note in place of its JSON row.
     """
 
     def __init__(

@@ -38,7 +38,7 @@ class TraverseRequest:
 
 
 def traverse(context: Context, request: TraverseRequest) -> Reply:
-    """Return a page of the nodes that edges lead to from a note, each with its path."""
+    """Return a page of the notes linked to a note within some hops, each with the path to it."""
     now, done = context.clock(), parse_cursor(request.cursor) or 0
     with context.read(context.fence(request.project_id, request.project_prefix)) as tx:
         start = references.any_capsule(tx, request.id)
@@ -51,7 +51,7 @@ def traverse(context: Context, request: TraverseRequest) -> Reply:
 
 
 def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tuple[int, Path]]:
-    """Yield each node within the request's hops once, with a shortest path to it."""
+    """Walk the links from a note breadth-first, and yield each node with a shortest path to it."""
     paths: dict[int, Path] = {start: ()}
     nearest_first = [start]
     for node in nearest_first:
@@ -64,7 +64,7 @@ def _walk(tx: Transaction, start: int, request: TraverseRequest) -> Iterator[tup
 
 
 def _steps(tx: Transaction, node: int, request: TraverseRequest) -> Iterator[tuple[int, Edge]]:
-    """Yield each edge of a node that the request allows, with its other end."""
+    """Yield a node's edges of the requested kinds and direction, each with its other end."""
     for edge in edges.touching(tx, node):
         other, way = (edge.to_id, "out") if edge.from_id == node else (edge.from_id, "in")
         is_open = request.direction in (way, "both") or edge.kind == "related"
@@ -83,7 +83,7 @@ def _row(tx: Transaction, node: int, path: Path, now: int) -> Reply:
 
 
 def _unlinked(tx: Transaction, start: int, now: int) -> Iterator[Reply]:
-    """Yield similar current notes, of the same project or global, with no edge to the start."""
+    """Yield current notes that resemble the note `start` but are not linked to it, with scores."""
     capsule = capsules.get(tx, start)
     if capsule is None:
         return

@@ -67,7 +67,7 @@ class ClassifyRequest:
 
 
 def classify(context: Context, request: ClassifyRequest) -> Reply:
-    """Save labels on the capsule that the request names, or else suggest some for its text."""
+    """Save labels on the capsule that is named, or with none, guess a text's kind and scope."""
     target = request.capsule_id or request.id
     return _save(context, request, target) if target else _suggest(request)
 

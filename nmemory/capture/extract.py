@@ -150,7 +150,7 @@ def extract(context: Context, request: ExtractRequest) -> Reply:
 
 
 def candidates(text: str) -> Iterator[Candidate]:
-    """Yield the statements whose wording shows a kind, without list, chat or heading prefixes."""
+    """Yield each sentence whose wording marks it as a task, decision, fact or other kind."""
     for line in _prose_lines(text):
         start, checkbox = 0, ""
         while prefix := _PREFIX.match(line, start):

@@ -1,4 +1,4 @@
-"""memory_ingest: stores one note or a batch, and tells its caller what to know about each."""
+"""memory_ingest: stores one note or a batch, and reports duplicates and conflicts for each."""
 
 import re
 from collections.abc import Sequence
@@ -212,7 +212,7 @@ def _try_to_store(writer: Writer, item: Admitted | NMemoryError, where: str) -> 
 
 
 def _similar_notes(writer: Writer, admitted: Admitted) -> Reply:
-    """Return the fields of a reply that name the capsules which are like a text not yet stored."""
+    """Find stored notes like a new text, and return reply fields that warn of near-duplicates."""
     scores = dict(similar(writer.tx, set(index_words(admitted.content))))
     topic = admitted.labels.get("topic")
     replaced = current_version(writer, admitted.project, topic, admitted.item.scope)
@@ -248,7 +248,7 @@ def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
 
 
 def _conflicting(tx: Transaction, checkout: Checkout, note: Capsule, now: int) -> list[str]:
-    """List the current notes that this one contradicts, or that cited its lines before an edit."""
+    """List ids of current notes that contradict `note`, or cite an old state of the same lines."""
     rivals = set(conflicts.newest_with(tx, note, now))
     path, lines = _cited_lines(note)
     on_file = paths.citing(tx, Fence(note.project), [path], below=False) if lines else []
@@ -262,13 +262,14 @@ def _conflicting(tx: Transaction, checkout: Checkout, note: Capsule, now: int) -
 
 
 def _cited_lines(note: Capsule) -> tuple[str, range]:
+    """Return the file and line range that a note cites. The range is empty if it cites no lines."""
     cited = placed_fingerprint(note.attestation.anchor, note.attestation.fingerprint)
     length = cited.hashes.length if isinstance(cited.hashes, Passage) else 0
     return cited.path, range(cited.line, cited.line + length)
 
 
 def dropped(tx: Transaction, note: Capsule) -> list[str]:
-    """Return the parts of a topic's last version that this one neither keeps nor rewords."""
+    """Return the headings and list items of a topic's previous note that `note` has lost."""
     if "topic" not in labels.of_capsule(tx, note.id):
         return []
     # Most writes have no topic, and should not wait for this.
@@ -282,12 +283,12 @@ def dropped(tx: Transaction, note: Capsule) -> list[str]:
 
 
 def _parts(text: str) -> dict[str, str]:
-    """Return a text's headings and items, by a key in which case and spacing do not count."""
+    """Return a Markdown text's headings and list items, keyed without case or extra spaces."""
     return {" ".join(fold(part).split()): part.strip() for part in re.findall(_PART, text)}
 
 
 def work_limit_warning(context: Context, tagged: int) -> str | None:
-    """Return a warning if a task that was just tagged `in-progress` is over NMEMORY_WIP_LIMIT."""
+    """Return a warning if tagging a task put more in progress than NMEMORY_WIP_LIMIT allows."""
     limit = (context.variable("NMEMORY_WIP_LIMIT") or "0").strip()
     if limit == "0":
         return None

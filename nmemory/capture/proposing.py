@@ -16,13 +16,13 @@ from nmemory.store import proposals, references
 
 
 def ingest(context: Context, request: IngestRequest) -> Ingested:
-    """Store each note as a proposal."""
+    """Store each note as a proposal, which is not recalled until someone approves it."""
     items = [replace(n, staged=True) if isinstance(n, IngestItem) else n for n in request.items]
     return plain_ingest.ingest(context, request._replace(items=items))
 
 
 def relate(context: Context, request: RelateRequest) -> RelateResult:
-    """Record an edge only if it waits for approval with the proposal that it starts at."""
+    """Record an edge from a note that awaits approval, to take effect with it; refuse others."""
     with context.read() as tx:
         waits = proposals.waits(tx, references.any_capsule(tx, request.from_))
     if not (waits and request.kind in DECIDING):
@@ -32,7 +32,7 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
 
 
 def finish(context: Context, request: session_tools.FinishRequest) -> Reply:
-    """Close a session. Its handoff becomes a proposed note, and so briefs nobody."""
+    """Close a session, but store its handoff as a note that awaits approval."""
     proposed: Reply = {}
     if request.handoff is not None:
         item = IngestItem(content=request.handoff, source="memory_session_finish", anchor="handoff")

@@ -28,7 +28,7 @@ class RelateRequest:
 
 
 class RelateResult(NamedTuple):
-    """The edge that memory_relate was asked for, and whether it was active already."""
+    """memory_relate's result: the requested edge, and whether it existed before the call."""
 
     request: RelateRequest
     stood: bool
@@ -42,7 +42,7 @@ class RelateResult(NamedTuple):
 
 
 def relate(context: Context, request: RelateRequest) -> RelateResult:
-    """Record or retract the edge that a request names."""
+    """Add or retract a typed link, such as `supersedes` or `blocks`, between two notes."""
     with writing(context, "memory_relate") as writer:
         start, end = _start_node(writer.tx, request), references.any_capsule(writer.tx, request.to)
         notes = capsules.load(writer.tx, (start, end)) if request.kind == "supersedes" else []
@@ -60,7 +60,7 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
 
 
 def _start_node(tx: Transaction, request: RelateRequest) -> int:
-    """Return the number of the edge's start: a capsule's, or an outcome's negated."""
+    """Return the number of the capsule that an edge starts at, or minus an outcome's number."""
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
     if outcome and references.outcome(tx, outcome):
         return -outcome

@@ -1,4 +1,4 @@
-"""The tools that open a session, keep its turns, and close it with a handoff."""
+"""The tools that open a session, record its transcript, and close it with a handoff note."""
 
 import os
 import re
@@ -110,13 +110,13 @@ def _open_session(writer: Writer, uid: str) -> int:
 
 
 def missing_parts(handoff: str) -> list[str]:
-    """Return which of goal, done, failed and next a handoff has no label or heading for."""
+    """Return which of the sections goal, done, failed and next are missing from a handoff note."""
     labels = {part: _LABEL.format(words.replace(" ", "[ ]")) for part, words in _PARTS.items()}
     return [part for part, label in labels.items() if not re.search(label, handoff)]
 
 
 def _loose_ends(context: Context, tx: Transaction, session: int | None, since: int) -> Reply:
-    """Return the open tasks and the drifted notes of the work that began at `since`."""
+    """Return the ids of a session's open tasks, and of notes whose cited code it has changed."""
     project, now = context.project, context.clock()
     tasks = listing.tasks_of(tx, project, now, session, context.client, timestamp(since))
     tasks += listing.in_progress(tx, project, now)
@@ -129,7 +129,7 @@ def _loose_ends(context: Context, tx: Transaction, session: int | None, since: i
 
 
 def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[int]:
-    """Return the notes whose cited file was changed after `since` and no longer matches."""
+    """Return the notes whose cited file changed after `since` and no longer has the cited text."""
 
     @cache
     def was_touched(path: str) -> bool:
@@ -145,7 +145,7 @@ def _drifted(context: Context, tx: Transaction, since: int, now: int) -> list[in
 
 
 def _changed_at(root: str, path: str) -> int:
-    """Return when a file last changed, or for one that is gone, the nearest folder above it."""
+    """Return a file's change time in microseconds, or its nearest folder's if it is gone."""
     while True:
         try:
             return os_calls.changed_ns(os.stat(os.path.join(root, path))) // 1000

@@ -178,7 +178,7 @@ def preference(context: Context, request: PreferenceRequest) -> Reply:
 
 
 def _given_arguments(request: object, required: tuple[str, ...]) -> dict[str, str]:
-    """Return the arguments that are not blank. Raise if a required one is missing among them."""
+    """Return a request's non-blank arguments. Raise if it has some but lacks a required one."""
     given = {name: value for name, value in vars(request).items() if value and value.strip()}
     if given.pop("cursor", None) and given:
         raise invalid("cursor is for listing.", "Send it alone, or leave it out to record.")

@@ -1,4 +1,4 @@
-"""Imports the followed files that are new or have changed. `following` loads this only then."""
+"""Re-imports Markdown files that changed since their import, and new files in imported folders."""
 
 import os
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 0.2
 def catch_up(
     context: Context, due: list[Located], grown: list[GrownFolder], has_time: Callable[[str], bool]
 ) -> list[Located]:
-    """Import the changed and the new files, rules first, and return those that were imported."""
+    """Import changed and new files while time lasts, rules first, and return those imported."""
     files, done = due + _follow_new_files(context, grown), []
     store, patience = context.store, context.store.patience
     store.patience = min(patience, _PATIENCE_SECONDS)
@@ -66,7 +66,7 @@ def _follow_new_files(context: Context, grown: list[GrownFolder]) -> list[Locate
 
 
 def _import_again(context: Context, file: ImportedFile, path: str) -> None:
-    """Import one file. If it is gone or unreadable, withdraw its notes."""
+    """Re-import one Markdown file, or archive its notes if it is gone or unreadable."""
     # Its name says what sort of file it is, so it is read by the link that it was imported by.
     link = os.path.join(path.removesuffix(file.path), file.link or file.path)
     name = Path(link if realpath(link) == path else path)

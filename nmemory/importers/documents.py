@@ -1,4 +1,4 @@
-"""The notes and links that a reader makes of a file."""
+"""The data classes for the notes and links that an import has parsed from a file."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ from nmemory.store.imported_files import Layout, Takes
 
 @dataclass
 class ImportedNote:
-    """One note as it was read from a file, and then what became of it."""
+    """A note parsed from an imported file, with the result or error of storing it."""
 
     content: str
     # What follows the file's path in the anchor: `:12-30`, or `#` and the record's id.
@@ -79,7 +79,7 @@ class Document:
         return [(note.captured.number, note) for note in self.notes if note.captured]
 
     def objects_in(self, values: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[str, Any]]:
-        """Yield each of these JSON lines that is an object, with its place. Note the others."""
+        """Yield ("line N", value) for each JSON line that is an object; log others as problems."""
         for number, value, _ in values:
             if isinstance(value, dict):
                 yield f"line {number}", value

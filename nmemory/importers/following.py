@@ -23,7 +23,7 @@ _MOST_BYTES_IN_A_HURRY = 24_000
 
 
 def follow(context: Context, *, with_new_files: bool = True) -> Context:
-    """Import the changed files again, and return a context that withholds the notes of any left."""
+    """Re-import changed Markdown files, and return a context that hides notes still out of date."""
     deadline = time.monotonic() + _SECONDS
 
     def has_time_for(path: str) -> bool:
@@ -57,7 +57,7 @@ def _has_changed(file: ImportedFile, path: str) -> bool:
 
 
 def _grown_folders(followed: list[Located], deadline: float) -> Iterator[GrownFolder]:
-    """Yield the folders that have other files than those which they were last found not to take."""
+    """Yield each imported folder that has gained Markdown files, with those not yet imported."""
     known = {path for _, path in followed}
     for folder, path in followed:
         if not folder.takes or realpath(path) != path:

@@ -1,4 +1,4 @@
-"""Tells what `nmemory import` can load: a path's format, or with no path, all that is here."""
+"""Detects the format of a path for `nmemory import`, loads it, and finds files to import."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -233,7 +233,7 @@ def find_other_tools(context: Context, top: Path, home: Path) -> list[Importable
 
 
 def _markdown_in(context: Context, top: Path) -> Iterator[Path]:
-    """Yield the Markdown files. Outside a repository, perhaps HOME, skip ordinary subfolders."""
+    """Yield the Markdown files under `top`. Outside a repository, enter only hidden folders."""
     is_repository, ignored = bool(git_folder(str(top))), set()
     if is_repository:
         with debug.ignoring(NMemoryError):

@@ -46,7 +46,7 @@ class ImportRequest:
 
 
 def import_files(context: Context, request: ImportRequest) -> Reply:
-    """Import the files of one source in a single transaction, and report on each note."""
+    """Import a CLAUDE.md, an AGENTS.md or a folder of Markdown notes, and report on each note."""
     places, source = _places(context, request), request.source
     path = next(filter(os.path.lexists, places), None)
     if path is None:
@@ -81,7 +81,7 @@ def import_files(context: Context, request: ImportRequest) -> Reply:
 
 
 def _read_folder(context: Context, folder: Path) -> list[Document]:
-    """Read a folder as `nmemory import` does, so that neither undoes the other's work."""
+    """Parse a folder's Markdown files into documents, the same way as `nmemory import` does."""
     if not folder.is_dir():
         raise invalid(f"dir {quoted(str(folder))} is not a folder.", "Name the notes' folder.")
     paths = user_files.files_in(folder)
@@ -110,7 +110,7 @@ def _outcome(note: ImportedNote, replaced: dict[int, int]) -> Stored | Rejected:
 
 
 def _preview(outcome: Stored | Rejected) -> Reply:
-    """Return a note's row for a dry run, in which a new capsule has no id yet."""
+    """Return a dry run's row for one note: its status, anchor and headline, but no id if new."""
     if isinstance(outcome, Rejected):
         return outcome.reply()
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}

@@ -76,7 +76,7 @@ class ImportReport:
             self.errors.append(mask(message)[0])
 
     def add_document(self, document: Document) -> None:
-        """Add what a reader skipped in a file, its problems, and what became of its notes."""
+        """Add one imported file's skipped items, errors, warnings and notes to the report."""
         self.skipped.update(document.skipped)
         for problem in document.problems:
             self.problem(f"{document.path}: {problem}")
@@ -106,7 +106,7 @@ def import_documents(
     report: ImportReport,
     batch_items: int = BATCH_ITEMS,
 ) -> Changes:
-    """Store the documents' notes in batches, and with the last one, their links and changes."""
+    """Store parsed files' notes and links, and retire the notes that the files no longer hold."""
     notes = _admit_all(context, source, documents)
     starts = range(0, len(notes) or 1, batch_items)
     for done, start in enumerate(starts, 1):
@@ -123,7 +123,7 @@ def import_documents(
 
 
 def _admit_all(context: Context, source: str, documents: list[Document]) -> list[ImportedNote]:
-    """Mask and scan all notes, which needs no lock, and return them in order."""
+    """Validate, mask and scan every note before it is stored, and return them all in order."""
     notes = [note for document in documents for note in document.notes]
     # A text that is private anywhere in the import must not first come in as a shared one.
     private = {note.content for note in notes if note.local_only}
@@ -198,7 +198,7 @@ def _link(writer: Writer, source: str, documents: list[Document], report: Import
 
 
 def folder_documents(context: Context, folder: Path, takes: Takes) -> list[Document]:
-    """Return what makes an import follow a folder, and withdraw the files that have left it."""
+    """Return empty documents: one per file deleted from a folder, and one to watch the folder."""
     start, documents = realpath(folder).rstrip("/") + "/", []
     with context.store.read() as tx:
         followed = imported_files.of_projects(tx, [context.project])

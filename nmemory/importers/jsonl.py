@@ -46,7 +46,7 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
 
 
 def _batches(path: Path, project: str, report: ImportReport) -> Iterator[tuple[_Batch, int]]:
-    """Yield batches of admitted items with their line numbers, and the bytes read so far."""
+    """Yield a JSONL file's valid notes in batches, with line numbers and the bytes read so far."""
     batch: _Batch = []
     position = start = 0
     for number, value, size in user_files.json_lines(path):
@@ -66,7 +66,7 @@ def _batches(path: Path, project: str, report: ImportReport) -> Iterator[tuple[_
 
 
 def _item(value: object) -> IngestItem:
-    """Convert a line to an IngestItem as `parse` does, but faster if it needs no coercion."""
+    """Validate a parsed JSON line as an IngestItem, by a fast path if it needs no coercion."""
     if isinstance(value, dict) and "" not in value.values():
         with suppress(ValueError, TypeError):
             return _ITEM.validate_json(orjson.dumps(value), strict=True)

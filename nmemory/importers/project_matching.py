@@ -27,7 +27,7 @@ class ProjectMatcher:
         self._in_store = fence_sql.projects(tx, EVERYTHING)
 
     def for_name(self, name: str | None, folders: Mapping[str, Iterable[str]]) -> str:
-        """Return the project for another program's project name."""
+        """Return the project in this store that matches another memory program's project name."""
         # A name that the store has already stays, since something may read it there.
         if name and (not self._context.is_auto or name in self._in_store):
             return name
@@ -41,7 +41,7 @@ class ProjectMatcher:
         return matches.pop() if len(matches) == 1 else name
 
     def for_session(self, folder: str, *, among_others: bool) -> str:
-        """Return the project of a session that ran in this folder."""
+        """Return the project in which to store an imported session, by the folder it ran in."""
         # If its repository is not on this machine, it is kept apart from other folders' sessions.
         if not (self._context.is_auto and isabs(folder)):
             return self._context.project
@@ -51,7 +51,7 @@ class ProjectMatcher:
         return name_from_folder(folder) if among_others and not is_here else self._context.project
 
     def warn_if_unread(self, projects: Iterable[str]) -> list[str]:
-        """Return a warning if any of these projects is read by no repository."""
+        """Return a warning that names the projects which belong to no known repository, if any."""
         names = [name for name in dict.fromkeys(projects) if name not in self._repository_projects]
         if not (names and self._context.is_auto):
             return []
@@ -73,6 +73,6 @@ class ProjectMatcher:
 
 
 def _short_name(project: str) -> str:
-    """Return the last part of a remote's project name, or a folder's without its hash."""
+    """Return a project's bare name: `ledger` for `github.com/team/ledger` or `ledger-1a2b3c`."""
     _, has_remote, last = project.casefold().rpartition("/")
     return last if has_remote else re.sub(r"-[0-9a-f]{6}$", "", last)

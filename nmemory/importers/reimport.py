@@ -30,7 +30,7 @@ _NEARBY = 32
 
 
 class ImportedVersion(NamedTuple):
-    """A note that left a file or came into it, with what is needed to pair the two."""
+    """A note removed from or added to an imported file, with the data for matching up edits."""
 
     capsule: int
     content: str
@@ -41,7 +41,7 @@ class ImportedVersion(NamedTuple):
 
 
 class FileState(NamedTuple):
-    """The notes that a file has now. If it is not `whole`, some could not be imported."""
+    """The notes that an imported file holds now. If not `whole`, some could not be imported."""
 
     origin: int
     path: str | None
@@ -52,7 +52,7 @@ class FileState(NamedTuple):
 
 
 class Changes:
-    """Supersedes, archives and restores what earlier imports stored, and lists those capsules."""
+    """Supersedes, archives or restores notes as their imported files change, and lists them."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer, self._tx = writer, writer.tx
@@ -70,7 +70,7 @@ class Changes:
         self.superseded[old] = new
 
     def apply(self, files: list[FileState]) -> None:
-        """Compare each file with its last import, and change what differs."""
+        """Diff each file with its last import, and supersede, archive or restore notes to match."""
         # Every file is recorded first, so that a note which moved between two is not archived.
         earlier = []
         for file in files:
@@ -91,7 +91,7 @@ class Changes:
                 self._retire(old, successors.get(old.capsule), file)
 
     def _gone(self, file: FileState, before: list[FileNote]) -> list[ImportedVersion]:
-        """Return the notes that left the file and that no other file or caller vouches for."""
+        """Return the notes removed from a file that no other file holds and no caller stored."""
         now, gone = {note.capsule for note in file.notes}, []
         left = {row.capsule: (row.key, n) for n, row in enumerate(before) if row.capsule not in now}
         for capsule in capsules.load(self._tx, left):
@@ -104,7 +104,7 @@ class Changes:
         return gone
 
     def _retire(self, version: ImportedVersion, successor: int | None, file: FileState) -> None:
-        """Supersede a note that left its file by its successor, or archive it if it has none."""
+        """Supersede a note that left its file with its edited version, or else archive it."""
         tx, old = self._tx, version.capsule
         imports.release(tx, old)
         own = labels.of_capsule(tx, old)
@@ -123,7 +123,7 @@ class Changes:
             self.archived.append(old)
 
     def _restore(self, capsule: int, *, is_standing: bool) -> None:
-        """Undo whatever an import did to retire a capsule."""
+        """Make a note current again if an earlier import archived or superseded it."""
         tx, is_restored = self._tx, False
         if not ((retired := imports.unretire(tx, capsule)) or is_standing):
             return
@@ -143,7 +143,7 @@ class Changes:
 
 
 def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict[int, int]:
-    """Map each old capsule that was edited to the capsule that it became, the likest first."""
+    """Map each note removed from a file to the added note that is its edit, by key or wording."""
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
     by_key, pairs = {old.key: [old] for old in gone if old.key is not None}, []
     for rank, fresh in enumerate(new):
@@ -164,7 +164,7 @@ def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict
 
 
 def follow_documents(writer: Writer, source: str, documents: list[Document]) -> Changes:
-    """Bring the store up to date with documents whose notes have just been stored."""
+    """After a re-import, supersede edited notes, archive removed ones, and update labels."""
     changes = Changes(writer)
     # A file that could not be read at all is taken to hold what it held.
     read = [document for document in documents if document.notes or not document.problems]
@@ -177,7 +177,7 @@ def follow_documents(writer: Writer, source: str, documents: list[Document]) -> 
 
 
 def _record_file(writer: Writer, source: str, document: Document) -> FileState:
-    """Return what a file holds now, and follow it from here on if it is Markdown."""
+    """Return the notes that an imported file holds, and if Markdown, register it to be watched."""
     versions: dict[int, ImportedVersion] = {}
     for number, note in document.stored():
         key = None if note.key is None else text_hash(note.key)
@@ -214,7 +214,7 @@ def _record_file(writer: Writer, source: str, document: Document) -> FileState:
 
 
 def _blocks(document: Document) -> list[tuple[int, int, int]]:
-    """List each block's capsule, or 0 if it was refused, and its first and last line."""
+    """List each note of a file as (capsule number or 0 if refused, first line, last line)."""
     blocks = []
     for note in document.notes:
         first, _, last = note.place.removeprefix(":").partition("-")
@@ -238,7 +238,7 @@ def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bo
 
 
 def _relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:
-    """Give a known capsule the kind and globs that its file states, unless a caller set them."""
+    """Update a re-imported note's kind and path globs from its file, unless a caller set them."""
     tx = writer.tx
     values = {name: label.value for name, label in labels.with_removed(tx, capsule).items()}
     # Where several files have the text, none takes away its kind or narrows it.

@@ -57,7 +57,7 @@ class Undone:
         }
 
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
-        """Mark as kept the added capsules that others have used since, and their successors."""
+        """Spare from the undo the imported notes that were used since, and their successors."""
         used: dict[int, str] = {}
         for number, use, writer in imports.uses(tx, added):
             is_ours = writer in (self.run.uid, FOLLOWING)
@@ -69,7 +69,7 @@ class Undone:
             self._why_kept.setdefault(number, "it supersedes a note that is kept")
 
     def remove(self, added: Sequence[int], writer: Writer) -> None:
-        """Erase these added capsules and retract their links, except for those that are kept."""
+        """Erase notes that the import added, and retract their links, unless used since."""
         tx = writer.tx
         # Another writer may have used one since the last step.
         self.keep_used(tx, added)
@@ -87,7 +87,7 @@ class Undone:
             self.removed += 1
 
     def restore(self, number: int, writer: Writer) -> None:
-        """Put back an older capsule's labels and links. A change made after the import stays."""
+        """Undo the import's changes to an older note's labels and links, but not later changes."""
         tx = writer.tx
         if capsules.tombstone(tx, number):
             return
@@ -141,7 +141,7 @@ class Undone:
         ]
 
     def _undone_before(self, tx: Transaction, number: int) -> list[str]:
-        """List the capsule's earlier imports that were undone. A merge may bring them back."""
+        """List the ids of earlier imports that added the same capsule and were undone."""
         former = imports.before(tx, self.run.uid, number)
         return former.undone if former else []
 

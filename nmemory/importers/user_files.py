@@ -49,7 +49,7 @@ def files_in(folder: Path, suffixes: tuple[str, ...] = (".md",)) -> list[Path]:
 
 
 def first_bytes(path: Path) -> bytes:
-    """Read enough of a file to tell its format; of a pipe nothing, as that would use it up."""
+    """Return a file's first 4096 bytes, or none for a pipe, which reading would use up."""
     if not path.is_file():
         return b""
     with reading(path), path.open("rb") as file:

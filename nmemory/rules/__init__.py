@@ -1,1 +1,1 @@
-"""Rules files such as AGENTS.md: which of them a host loads itself, and how it gets the others."""
+"""Passes rules files such as AGENTS.md to an agent whose host does not load them itself."""

@@ -24,7 +24,7 @@ _LONGEST_HEADING = 60
 
 
 class HostRules(NamedTuple):
-    """What one host loads, as names parted by spaces. Of `a|b` it takes the first that exists."""
+    """The rules files that a host loads itself, parted by spaces. `a|b` means a, or else b."""
 
     # In the working folder and in each folder above it.
     names: str
@@ -89,7 +89,7 @@ class GivenFile(NamedTuple):
 
 
 class DueFile(NamedTuple):
-    """A rules file that an agent should get, with its absolute path."""
+    """An imported rules file to give an agent, with its absolute path and its parsed layout."""
 
     file: ImportedFile
     path: str
@@ -97,7 +97,7 @@ class DueFile(NamedTuple):
 
 
 class RulesFiles:
-    """The followed files of one checkout, as one host is to get them. The client names the host."""
+    """Chooses which of a checkout's imported rules files to give an agent, and fits their text."""
 
     def __init__(self, context: Context, tx: Transaction, fence: Fence = EVERYTHING) -> None:
         self._context, self._tx = context, tx
@@ -115,33 +115,33 @@ class RulesFiles:
 
     @cached_property
     def _loaded(self) -> list[ImportedFile]:
-        """Return the files that the host loads by itself."""
+        """Return the imported files that the host already puts in the agent's context itself."""
         paths = [path for _, path in self._files]
         loaded = _loaded_by_host(self._context, paths, self._top) if paths else set()
         return [file for file, path in self._files if path in loaded]
 
     def not_for_prompts(self) -> set[int]:
-        """Return the notes of the files that the host loads, or that are called up by hand."""
+        """Return the notes to omit from prompts: those of host-loaded or manual-only files."""
         by_hand = [file for file, _ in self._files if file.layout and file.layout.when == "by_hand"]
         return imported_files.notes_of(self._tx, self._loaded + by_hand) if self._files else set()
 
     def not_for_files(self, touched: Container[str]) -> set[int]:
-        """Return the notes of rules files, which come whole, and those of the touched files."""
+        """Return the notes to omit on a file access: those imported from it or from rules files."""
         files = [file for file, path in self._files if file.layout or path in touched]
         return imported_files.notes_of(self._tx, files) if files else set()
 
     def for_session(self) -> list[DueFile]:
-        """Return the files that hold wherever the session works."""
+        """Return the rules files that the host lacks and that cover the whole working folder."""
         folder = self._from_top(self._context.cwd or self._top)
         return self._due(lambda globs: not globs or bool(folder and _covers(globs, [folder])))
 
     def for_files(self, touched: Iterable[str]) -> list[DueFile]:
-        """Return the files whose globs or folder cover one of these absolute paths."""
+        """Return the rules files that the host lacks and whose globs match a touched path."""
         paths = [path for path in map(self._from_top, touched) if path]
         return self._due(lambda globs: bool(globs) and _covers(globs, paths))
 
     def for_bootstrap(self) -> list[GivenFile]:
-        """Return what a session starts with, and the names of all the other files."""
+        """Return the rules files for a session's start: in full if they apply and fit, or named."""
         session = self.for_session()
         given, left_out = self.fitting(session, ROOM, lambda file: len(to_text(file.reply())))
         scoped = [rules for rules in self._due(bool) if rules not in session]
@@ -154,10 +154,10 @@ class RulesFiles:
         size: Callable[[GivenFile], int],
         shown: Iterable[int] = (),
     ) -> tuple[list[GivenFile], list[DueFile]]:
-        """Fit files into a room, and return them with those that even their name has no room for.
+        """Fit rules files into `room` characters; return those given and those left out.
 
         Names come first, then the texts that fit, then the headings of the other files.
-        A block that the agent has had from the host, the session or an earlier file stays out.
+        Text that the agent has had from the host, the session or an earlier file stays out.
         """
         if not due:
             return [], []
@@ -186,7 +186,7 @@ class RulesFiles:
         return [file for file in given if file.text != ""], due[len(given) :]
 
     def _due(self, is_wanted: Callable[[Iterable[str]], bool]) -> list[DueFile]:
-        """Return the wanted rules files that stand here and that the host lacks, guides last."""
+        """Return the existing rules files that the host lacks and whose globs pass `is_wanted`."""
         due = [
             DueFile(file, path, file.layout)
             for file, path in self._files
@@ -196,11 +196,12 @@ class RulesFiles:
         return sorted(due, key=lambda rules: (rules.layout.genre == "guide", rules.path.count("/")))
 
     def _named(self, rules: DueFile) -> GivenFile:
+        """Describe a rules file by its path and globs only, without its text."""
         path, layout = self._from_top(rules.path) or rules.path, rules.layout
         return GivenFile(path, layout.globs, on_request=layout.when == "on_request")
 
     def _read(self, rules: DueFile, had: set[int]) -> tuple[GivenFile | None, list[str]]:
-        """Return a file with its text, if that may be given, and its headings, the outer first."""
+        """Read a rules file, less outdated or seen notes; return it or None, and its headings."""
         layout, text = rules.layout, followed_files.unchanged_text(rules.file, rules.path)
         if text is None:
             return None, []
@@ -229,7 +230,7 @@ class RulesFiles:
         return None if whole.on_request and current else whole, titles
 
     def _from_top(self, path: str) -> str:
-        """Return a path from the top of the checkout, or nothing if it is not below that."""
+        """Return a path relative to the checkout's top folder, or "" if it is not below that."""
         real = realpath(path)
         return real.removeprefix(f"{self._top}/") if real.startswith(f"{self._top}/") else ""
 
@@ -241,7 +242,7 @@ def _covers(globs: Iterable[str], paths: list[str]) -> bool:
 
 
 def _loaded_by_host(context: Context, paths: list[str], top: str) -> set[str]:
-    """Return those of these real paths that a host loads by itself. An unknown host loads none."""
+    """Return the paths of the rules files that the calling host loads itself; none if unknown."""
     name = next((name for name in _HOSTS if name in context.client.lower()), None)
     if name is None:
         return set()
@@ -281,7 +282,7 @@ def _existing(folders: Iterable[str], names: str) -> list[str]:
 
 
 def _included(file: str, home: str) -> list[str]:
-    """List the files that a file names as `@path` outside its code."""
+    """List the existing files that a rules file includes as `@path`, outside code spans."""
     # Every other piece between backticks is code. Compiling a pattern would delay the hook.
     lines = "".join(followed_files.read_text(file).split("```")[::2]).splitlines()
     prose = " ".join(piece for line in lines if "@" in line for piece in line.split("`")[::2])

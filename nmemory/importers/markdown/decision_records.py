@@ -79,7 +79,7 @@ class _Section(NamedTuple):
 
 
 def take_records(document: Document, header: FrontMatter, *, is_filed_as_one: bool) -> list[str]:
-    """Add a file's decision records to its document, and return its lines with theirs blank."""
+    """Add a file's decision records (ADRs) as notes, and return its lines with those blanked."""
     lines = list(header.lines)
     records = list(_records(list(_sections(lines)), len(lines), is_filed_as_one))
     for sections, end in records:
@@ -89,7 +89,7 @@ def take_records(document: Document, header: FrontMatter, *, is_filed_as_one: bo
 
 
 def _sections(lines: list[str]) -> Iterator[_Section]:
-    """Yield the headings, and the lines such as `**Decision:** Use NATS` that open a field."""
+    """Yield a decision record's headings, and its field labels such as `**Decision:** Use NATS`."""
     for at, part in enumerate(markdown_blocks.parse_parts(lines)):
         # At the top, "Decision: Use NATS" is a title.
         if part.level and (not at or _field(part.name) or not _field_label(part.name)):
@@ -118,7 +118,7 @@ def _field(name: str) -> str | None:
 def _records(
     sections: list[_Section], last: int, is_filed_as_one: bool
 ) -> Iterator[tuple[list[_Section], int]]:
-    """Yield each record's title and sections down to the level of its decision, and its end."""
+    """Group a file's sections into decision records, and yield each with the line where it ends."""
     # Outside a folder of records, it takes another field beside the one decision to make a record.
     titles: list[int] = []
     taken = 0
@@ -141,7 +141,7 @@ def _records(
 def _add_record(
     document: Document, header: FrontMatter, sections: list[_Section], end: int, *, is_alone: bool
 ) -> None:
-    """Add the notes and `supersedes` links of one record. Its first section is its title."""
+    """Turn one decision record's sections into notes and `supersedes` links in the document."""
     lines, path, head = header.lines, document.path, sections[0]
     texts, ends = {}, {}
     for section, following in pairwise([*sections, head._replace(start=end)]):
@@ -195,7 +195,7 @@ def _add_record(
 
 
 def _opens_with(words: str, status: str) -> bool:
-    """Return whether a status opens with one of these words. A template lists them between bars."""
+    """Return whether a decision's status starts with one of `words`, and is no template's list."""
     text = folded_line(re.sub(r"~~[^~]*+~~", "", status[:500].partition("\n")[0]))
     return text.count("|") < 2 and bool(any_of(words, r"[\W\d]*+已?").match(text))
 
@@ -211,7 +211,7 @@ def _related(text: str, tense: str) -> list[str]:
 
 
 def _name(text: str) -> str | None:
-    """Return what other records call a record: its number, or else the name of its file."""
+    """Return a decision record's number from a title or file name, else a .md name, else None."""
     if number := _NUMBER.match(text):
         return str(int(number[1]))
     return text.lower() if text.lower().endswith(".md") else None

@@ -39,14 +39,14 @@ class Part(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The parts that make one note, and the headings, tags and lead-in that they stand under."""
+    """The Markdown elements of one note, and the headings, tags and introducing line above them."""
 
     parts: list[Part]
     above: list[Part]
 
 
 def parse_parts(lines: list[str]) -> Iterator[Part]:
-    """Yield a file's top-level elements, with each item of a list as one."""
+    """Yield a Markdown file's top-level headings, paragraphs, list items and other elements."""
     # Text pasted from a page has no-break spaces after its bullets and hashes.
     source = [re.sub(r"^(\s*+)• ", r"\1- ", line.replace("\xa0", " ")) for line in lines]
     apart = {part.start: part for part in _lines_apart(source)}
@@ -78,7 +78,7 @@ def parse_parts(lines: list[str]) -> Iterator[Part]:
 
 
 def _lines_apart(lines: list[str]) -> Iterator[Part]:
-    """Yield the tags and labels that CommonMark would join to the lines around them."""
+    """Yield the HTML tag lines and list titles that CommonMark would merge with adjacent lines."""
     ends = {line.strip() for line in lines if "</" in line}
     for number, line in enumerate(map(str.rstrip, lines)):
         above, below = lines[number - 1] if number else "", "".join(lines[number + 1 : number + 3])
@@ -94,13 +94,13 @@ def _lines_apart(lines: list[str]) -> Iterator[Part]:
 
 
 def _is_finished(line: str) -> bool:
-    """Return whether a line is an item's, or ends a sentence that is not about what follows."""
+    """Return whether a line is in a list item, or ends a sentence that introduces nothing below."""
     is_sentence = line.endswith((".", "。")) and not _POINTS_DOWN.search(line[-_LONGEST_NAME:])
     return is_sentence or line[:1] == " " or bool(_MARKER.match(line))
 
 
 def split(parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
-    """Group a file's parts into blocks, by default at its main level of headings."""
+    """Group Markdown elements into one block per note, cutting at bullets and main headings."""
     levels = Counter(part.level for part in parts if part.level)
     cut_level = min([level for level in levels if levels[level] > 1] or levels or [0])
     blocks, previous = [Block([], [])], Part("bullet", 0, 0)
@@ -126,7 +126,7 @@ def split(parts: list[Part], *, at_every_heading: bool = False) -> list[Block]:
 
 
 def _with_parts_above(parts: list[Part]) -> Iterator[tuple[Part, list[Part]]]:
-    """Yield each part with the headings, tags and lead-in that are open above it."""
+    """Yield each Markdown element with the headings, tags and introducing line that enclose it."""
     above: list[Part] = []
     for part, following in pairwise([*parts, Part("other", 0, 0)]):
         # A list goes on after a piece of code.
@@ -151,7 +151,7 @@ def _introduces(part: Part) -> bool:
 
 
 def _lead_in(part: Part, level: int) -> Part:
-    """Return a paragraph as context: of a long one, the last sentence and any that points down."""
+    """Turn a paragraph that introduces a list or section into a heading for it, cut if long."""
     name, half = part.name, _LONGEST_NAME // 2 - 1
     if len(name) > _LONGEST_NAME:
         *earlier, last = name.split(". ")
@@ -161,13 +161,13 @@ def _lead_in(part: Part, level: int) -> Part:
 
 
 def names_of(parts: list[Part]) -> list[str]:
-    """Return the names of headings, tags and lead-ins, less any that only names the file."""
+    """Return the cleaned titles of heading-like elements, except any that is a .md file's name."""
     names = (part.name[:_LONGEST_NAME].replace("**", "").strip(" :：") for part in parts)
     return [name for name in names if name and (" " in name or name[-3:].lower() != ".md")]
 
 
 def text_of(lines: list[str], parts: list[Part]) -> str:
-    """Return the text of consecutive parts. One item loses its bullet, and moves left to match."""
+    """Return the source text of consecutive elements. A lone list item loses bullet and indent."""
     first, *rest = lines[parts[0].start : parts[-1].end]
     marker = _MARKER.match(first) if len(parts) == 1 and parts[0].type == "bullet" else None
     width = marker.end() if marker else 0
@@ -176,11 +176,11 @@ def text_of(lines: list[str], parts: list[Part]) -> str:
 
 
 def with_context(context: str, text: str) -> str:
-    """Return `context: text`, since "push to main" means nothing without its "Never"."""
+    """Prefix a text with the headings above it, as `context: text`, so that it reads alone."""
     joint = "\n" if text.startswith(_OWN_LINE) or len(context) > _LONGEST_INLINE else " "
     return f"{context}:{joint}{text}" if context else text
 
 
 def lines_place(first: int, last: int) -> str:
-    """Return the end of an anchor for these lines, as `:12` or `:12-30`."""
+    """Format a line range as an anchor's suffix, `:12` or `:12-30`."""
     return f":{first}" if first == last else f":{first}-{last}"

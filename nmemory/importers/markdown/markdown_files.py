@@ -1,4 +1,4 @@
-"""Reads Markdown files into notes, in the way that fits each file's genre."""
+"""Parses Markdown files into notes: rules files, decision records, Claude's memory and others."""
 
 import re
 from bisect import bisect_left
@@ -129,7 +129,7 @@ def _notes(
 def _other_cuts(
     lines: list[str], parts: list[Part], own: list[Part], body: list[Part], names: list[str]
 ) -> Iterator[str]:
-    """Yield each run of parts that overlaps a block, under any of the names above the block."""
+    """Yield other ways that a note's lines could have been split, to match forgotten texts."""
     # A forgotten paragraph must stay out when it has become part of a longer section.
     first = bisect_left(parts, own[0].start, key=lambda part: part.start)
     runs = [run[:end] for run in (own, body) for end in (*range(2, _LONGEST_RUN), None)]
@@ -144,7 +144,7 @@ def _other_cuts(
 
 
 def _read_public_text(document: Document) -> str:
-    """Read a document's file with its private blocks blanked, as one may span several notes."""
+    """Read a document's file, record its hash, and return its text with private blocks blanked."""
     # Taken first, so that an edit during the reading shows as a change.
     document.signature = signature(str(document.path))
     whole = user_files.read_text(document.path, limits.MARKDOWN)
@@ -194,7 +194,7 @@ def read_claude_memory(path: Path) -> list[Document]:
 
 
 def _read_memory(path: Path, stems: dict[str, str]) -> Document:
-    """Read one memory as one note, and add its `name` to `stems`."""
+    """Read a Claude Code memory file as one note, and map its `name` to its file in `stems`."""
     document = Document(path)
     header = FrontMatter(_read_public_text(document))
     lines = header.lines
@@ -222,7 +222,7 @@ def _is_index_entry(note: ImportedNote) -> bool:
 
 
 def genre_of(path: Path) -> Genre:
-    """Tell what a Markdown file is for, by its path."""
+    """Classify a Markdown file by its path as rules, guide, decision record, template or notes."""
     if _rules_folder(path) or path.name == "SKILL.md":
         return "rules"
     name = _spelled(path)
@@ -235,7 +235,7 @@ def is_for_whole_folder(path: Path) -> bool:
 
 
 def when_given(path: Path, header: FrontMatter) -> When:
-    """Return when a rules file is meant to reach an agent, as its front matter or place says."""
+    """Return whether a rules file applies always, on request or by hand, from its front matter."""
     mode = (header.text("inclusion", "trigger") or "").lower()
     if mode == "manual" or path.name == "SKILL.md":
         return "by_hand"
@@ -280,5 +280,5 @@ def _inside(folder: str, glob: str) -> str:
 
 
 def _spelled(path: Path) -> str:
-    """Resolve a path's folder but not its name: CLAUDE.md is often a link to another name."""
+    """Return a path in lower case with its folder resolved, but not its name, often a symlink."""
     return (path.parent.resolve() / path.name).as_posix().lower()

@@ -103,7 +103,7 @@ def _issues_and_memories(export: ForeignExport) -> dict[str, _Issue]:
 
 
 def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
-    """Map each issue that is not closed to those that hold it up: its own, and its parents'."""
+    """Map each unclosed issue to the unclosed issues that block it or any of its ancestors."""
     unclosed = {name: issue for name, issue in issues.items() if issue.status != "closed"}
     blockers = {}
     for name in unclosed:
@@ -117,7 +117,7 @@ def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
 
 
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
-    """Return whether an issue becomes a task. One "blocked" by nothing would pass for ready."""
+    """Return whether an issue is a task: open, under way, or "blocked" with a real blocker."""
     is_open = issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
     return is_open and issue.issue_type not in _NO_WORK
 

@@ -47,7 +47,7 @@ class _Observation(ForeignRecord):
 
     @property
     def key(self) -> str:
-        """Return a name that holds on every machine. Early versions have only ids from 1 up."""
+        """Return the observation's id across machines: its sync id, or else its id and date."""
         return self.sync_id or f"{self.id} {self.created_at or self.title}"
 
 
@@ -112,7 +112,7 @@ def _chunks(folder: Path, export: ForeignExport) -> _Files:
 
 
 def _contents(path: Path) -> dict[str, Any]:
-    """Return the records in an export, a database or a chunk, in the form of an export."""
+    """Read an Engram export, database or gzipped chunk into a dict of record lists by table."""
     start = user_files.first_bytes(path)
     if start.startswith(user_files.SQLITE_HEADER):
         tables = outside_file.read_tables(str(path), "observations", "sessions", *_IN_EXPORT)
@@ -143,7 +143,7 @@ def _records(files: _Files, name: str, model: type[Record], export: ForeignExpor
 
 
 def _add_observations(records: list[_Observation], gone: set[str], export: ForeignExport) -> None:
-    """Add the latest state of each observation. Chunks repeat one whenever it changes."""
+    """Add the latest version of each Engram observation to the export, as a note or a deletion."""
     latest: dict[str, _Observation] = {}
     for record in records:
         latest[record.key] = max(record, latest.get(record.key, record), key=_recency)
@@ -158,7 +158,7 @@ def _add_observations(records: list[_Observation], gone: set[str], export: Forei
 
 
 def _add_links(relations: list[_EngramRelation], export: ForeignExport) -> None:
-    """Add the relations that Engram has judged, and warn of each conflict, which no edge holds."""
+    """Add Engram's judged relations as links, and warn of each pair of notes that conflict."""
     places = {note.key: note.place[1:] for note in export.notes}
     for link in relations:
         ends = link.source_id, link.target_id

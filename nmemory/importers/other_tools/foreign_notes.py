@@ -1,7 +1,6 @@
 """Reconciles another memory program's records with what earlier imports made of them.
 
-`reimport.py` follows one file. But a program's records also arrive under other names, as a later
-export or as its database.
+Unlike in `reimport.py`, a record may return in another file: a later export, or the database.
 """
 
 from collections import defaultdict
@@ -36,7 +35,7 @@ class ForeignRecord(BaseModel, coerce_numbers_to_str=True, defer_build=True):
 
 @dataclass
 class ForeignExport(Document):
-    """A document of another program's records, whose notes name projects as that program does."""
+    """The notes, links and deletions read from another memory program's store or export."""
 
     # The name of its format.
     source: str = ""
@@ -47,7 +46,7 @@ class ForeignExport(Document):
     private_by_default: set[str] = field(default_factory=set)
 
     def validate(self, model: type[Record], value: object, where: str) -> Record | None:
-        """Convert parsed JSON to a record, or note the problem and return None. Null is unset."""
+        """Validate JSON against a model, ignoring nulls; on failure, log it and return None."""
         if isinstance(value, dict):
             value = {name: given for name, given in value.items() if given is not None}
         try:
@@ -60,7 +59,7 @@ class ForeignExport(Document):
             return None
 
     def is_source_of(self, capsule: Capsule) -> bool:
-        """Return whether an import of this format was the last to vouch for the capsule."""
+        """Return whether a capsule's provenance is an import in the same format as this export."""
         return (capsule.attestation.origin, capsule.attestation.source) == ("import", self.source)
 
 
@@ -81,7 +80,7 @@ def store(context: Context, source: str, export: ForeignExport, report: ImportRe
 
 
 def _prepare(context: Context, export: ForeignExport) -> None:
-    """Give each note its project, and take out those that are private now but shared already."""
+    """Assign each note its project, and withdraw those now private that were imported as public."""
     with context.store.read() as tx:
         matcher = ProjectMatcher(tx, context)
         names = dict.fromkeys(note.project for note in export.notes + export.deleted)
@@ -102,7 +101,7 @@ def _prepare(context: Context, export: ForeignExport) -> None:
 
 
 def _keep_retired_wording(tx: Transaction, note: ImportedNote) -> None:
-    """Keep a note's earlier wording if it was corrected or archived, so that it stays retired."""
+    """Give a note its old text if that was superseded or archived, so import cannot revive it."""
     for former in note.formerly:
         capsule = _stored_capsule(tx, note.project, former)
         if capsule and capsule.barred and not _stored_capsule(tx, note.project, note.content):
@@ -130,7 +129,7 @@ def _stored_capsule(tx: Transaction, project: str | None, content: str) -> Capsu
 
 
 def _retire_other_versions(writer: Writer, export: ForeignExport, changes: Changes) -> None:
-    """Supersede or archive the versions of these records that other files brought."""
+    """Archive the notes of deleted records, and supersede versions imported from other exports."""
     tx, current = writer.tx, dict(export.stored())
     # Only Engram's keys name the same record in every copy of a store, and none of another store.
     by_key = imports.capsules_by_key(tx) if export.source == "engram" else {}
@@ -155,7 +154,7 @@ def _retire_other_versions(writer: Writer, export: ForeignExport, changes: Chang
 
 
 def _follow_blockers(writer: Writer, export: ForeignExport) -> None:
-    """Make the imported `blocks` links between these notes the same as the export's."""
+    """Add and retract imported `blocks` links so that they match a beads export's dependencies."""
     numbers = {note.key: number for number, note in export.stored()}
     ends = [(start, end) for kind, start, end in export.links if kind == "blocks"]
     wanted = {

@@ -28,7 +28,7 @@ class _GraphRelation(ForeignRecord):
 
 
 def read_server_memory(path: Path) -> ForeignExport:
-    """Read the lines of @modelcontextprotocol/server-memory or of mcp-knowledge-graph."""
+    """Read a server-memory or mcp-knowledge-graph JSONL file into notes and links."""
     # Each observation is a note of its own, so that it can be corrected or forgotten alone. A
     # relation is both an edge and a sentence, since an edge cannot hold a type such as `works_at`.
     export = ForeignExport(path)
@@ -148,7 +148,7 @@ class _Node(ForeignRecord):
 
 
 def read_memory_bridge(path: Path) -> ForeignExport:
-    """Read the nodes of a MemoryBridge store. Its edges are only computed likeness."""
+    """Read a MemoryBridge database's nodes as notes, and skip its computed similarity edges."""
     export = ForeignExport(path)
     tables = outside_file.read_tables(str(path), "nodes", "edges")
     if "nodes" not in tables:

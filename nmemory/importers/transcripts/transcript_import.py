@@ -30,7 +30,7 @@ _Sessions = dict[str, int]
 
 
 class TranscriptFormat(NamedTuple):
-    """How one host's transcripts' names start and end, and how many folders deep they lie."""
+    """How to find a host's transcript files: their name's prefix and suffixes, and their depth."""
 
     # Its name in `nmemory hook --host`, so that a session which the hook captured is the same one.
     name: str
@@ -40,7 +40,7 @@ class TranscriptFormat(NamedTuple):
 
 
 class SessionHeader(NamedTuple):
-    """The session that a line of a transcript says it belongs to."""
+    """A transcript line's session id and working folder, and whether it is a subagent's."""
 
     session: str
     # Where it ran, if the line says.
@@ -159,7 +159,7 @@ def load_files(
 
 
 def _read(document: Document, name: str) -> tuple[SessionHeader, _Messages]:
-    """Return the session that a file holds, and its messages. A subagent's has none."""
+    """Parse a transcript file into its session header and messages. A subagent's yields none."""
     host, path = HOSTS[name].name, document.path
     headers = [SessionHeader(path.parent.name if host == "copilot" else path.stem)]
     messages: _Messages = []
@@ -181,7 +181,7 @@ def _read(document: Document, name: str) -> tuple[SessionHeader, _Messages]:
 
 
 def _lines(document: Document, name: str) -> Iterator[tuple[str, Line]]:
-    """Yield a transcript's lines with their places. Raise at the end if none is in its format."""
+    """Yield a transcript's JSON objects with line numbers. Raise if none is in format `name`."""
     path, formats = document.path, set()
     values: Iterable[tuple[int, Any, int]] = user_files.json_lines(path, transcript_lines.loads)
     if path.suffix.lower() == ".json" and name == "gemini-transcript":
@@ -217,7 +217,7 @@ def _admit_turns(messages: _Messages, document: Document) -> list[_AdmittedTurn]
 def _store(
     context: Context, uid: str, turns: list[_AdmittedTurn], known: _Sessions, report: ImportReport
 ) -> None:
-    """Store a session's turns, except for those that a session in `known` has already."""
+    """Store a transcript's turns as a session, skipping those already stored, and count them."""
     new = [entry for entry in turns if not (entry.is_unique and entry.turn.uid in known)]
     number, added = known.get(turns[-1].turn.uid) if turns else None, 0
     if new:

@@ -52,7 +52,7 @@ def loads(line: bytes) -> Any:
 
 
 def messages_in(line: Line) -> list[Line]:
-    """Return the messages of a line in which Gemini CLI lists several, and an end mark."""
+    """Unpack a Gemini CLI line that lists several messages, adding an end marker; else give []."""
     messages = _objects(_object(line.get("$set", line)).get("messages"))
     return messages and [*messages, {"$patch": {}}]
 
@@ -99,7 +99,7 @@ def _typed_text(content: object) -> str:
 
 
 def _user_reply(result: Line, line: Line, asked: Asked) -> str:
-    """Return the user's answer or reason for refusing, if a tool's result really holds one."""
+    """Extract the user's answer or reason for refusing from a Claude Code tool result, or ""."""
     text = _text_of(result.get("content"))
     if result.get("is_error"):
         is_refusal = text.startswith(_CLAUDE_REFUSAL)
@@ -130,7 +130,7 @@ def _codex(line: Line, asked: Asked) -> Iterator[TranscriptMessage]:
 
 
 def codex_event(line: Line) -> Iterator[TranscriptMessage]:
-    """Yield the message in an event of earlier versions of Codex, which has no id."""
+    """Yield the user's or agent's message from a transcript line in Codex's older event format."""
     match line.get("payload"):
         case {"type": "user_message" | "agent_message" as kind, "message": str(text)}:
             yield from _message("user" if kind == "user_message" else "assistant", text, "", line)
@@ -200,7 +200,7 @@ def _format_answers(pairs: Iterable[tuple[object, object]]) -> str:
 def _message(
     role: str, text: str, id_: object, line: Line, *, unique: bool = False
 ) -> Iterator[TranscriptMessage]:
-    """Yield the text as a message, unless it is blank or our own hook's."""
+    """Yield the text as a TranscriptMessage, unless it is blank or nMEMORY's hook wrote it."""
     name, at = (value if isinstance(value, str) else "" for value in (id_, line.get("timestamp")))
     if text.strip() and not (role == "user" and OWN_MESSAGE in text[:200]):
         # An id that is not `unique` may only count up, so its time is part of the name.
@@ -220,7 +220,7 @@ def _objects(value: object) -> list[Line]:
 
 
 def _object(value: object) -> Line:
-    """Return a value that is an object, or its JSON, as a dict; anything else as an empty one."""
+    """Return a dict as it is, or parse one from a JSON string. Return {} for anything else."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
