@@ -79,7 +79,7 @@ class Tally:
             self.first_skipped.append((place, reason))
 
     def count(self, before: Record | None, offered: Record, after: Record) -> None:
-        """Count one record, given as this store had it, as it was offered, and as merged."""
+        """Update the merge's counts for one record, given its local, incoming and merged forms."""
         self.changed += after != before
         self.erased |= before is not None and is_forgotten(before) != is_forgotten(offered)
         if after["type"] == "edge":
@@ -95,11 +95,11 @@ class Tally:
 
 
 class WouldRevive(Exception):
-    """Raised if outdated capsules would arrive as current: merge again without its `args`."""
+    """Raised to retry a merge without the notes in `args`, which would wrongly look current."""
 
 
 def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
-    """Check, merge and write each offered record, but for the capsules keyed in `left_behind`."""
+    """Validate, merge and write each incoming record, skipping the capsules in `left_behind`."""
     tx = writer.tx
     changed_edges: list[Edge] = []
     added: set[str] = set()
@@ -141,7 +141,7 @@ def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: se
 
 
 def _admit_or_reason(tx: Transaction, given: Record, fields: Fields) -> Record | str:
-    """Return the record as it may be stored, or the reason why it must be skipped."""
+    """Return an incoming record validated and with secrets masked, or else why it is skipped."""
     try:
         offered = admit(given, fields)
     except NMemoryError as error:
@@ -159,7 +159,7 @@ def _admit_or_reason(tx: Transaction, given: Record, fields: Fields) -> Record |
 
 
 def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
-    """Return our capsule, shielded from another store's `import --undo` if it is built on here."""
+    """Protect a local note from another store's `import --undo` if records here depend on it."""
     # Edges and outcomes are records of their own, which the rule for capsules cannot see. So the
     # capsule's tier is stamped anew, and with that it outlasts the undo in every store.
     if not is_live_capsule(ours) or is_live_capsule(tables.merged(ours, undone)):

@@ -1,4 +1,4 @@
-"""Writes and reads a dump: each shared record as a line of JSON, between two marker lines."""
+"""Writes and reads dumps: a store's syncable records as JSON lines, for backup or merging."""
 
 import codecs
 from collections.abc import Container, Generator, Iterable, Iterator
@@ -54,7 +54,7 @@ def dump_lines_of(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def _masked_text(text: str) -> str:
-    """Mask a text by today's rules, which find more than those that it was stored under."""
+    """Return a text, or a JSON list of texts, with its secrets masked by the current rules."""
     # In a label's list, JSON's escapes could hide a secret.
     items = _json_or_none(text) if text.startswith('["') else None
     if isinstance(items, list) and any(mask(str(item))[1] for item in items):
@@ -99,7 +99,7 @@ def from_dump(
 
 
 def line_digest(line: bytes) -> bytes:
-    """Return a short hash of a dump's line, which takes less room than the line."""
+    """Return a 16-byte hash of a dump's line, by which unchanged lines are recognized."""
     return blake2b(line, digest_size=16).digest()
 
 

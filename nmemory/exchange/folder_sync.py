@@ -26,7 +26,7 @@ _PASSPHRASE = "NMEMORY_SYNC_PASSPHRASE"
 
 
 class FoundSnapshot(NamedTuple):
-    """One snapshot that was found in the folder, and what merging it did."""
+    """One store's dump file found in the sync folder, with the result of merging it."""
 
     name: str
     # When its store last had something new to write, in microseconds.
@@ -95,7 +95,7 @@ def sync_folder(context: Context, given: str) -> FolderSync:
 
 
 def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnapshot]) -> set[Path]:
-    """Record this store's snapshot, and return those that it wrote before it was moved."""
+    """Save the path of this store's sync file, and return its earlier ones, now safe to delete."""
     # Only one that was merged whole counts. If a store is still at the old place, this is a copy.
     here = context.store.path
     with context.store.read() as tx:
@@ -117,13 +117,13 @@ def _record_own_snapshot(context: Context, own: Path, seen: dict[Path, FoundSnap
 
 
 def _is_snapshot(path: Path) -> bool:
-    """Return whether a file is a snapshot, or a sync service's conflicted copy of one."""
+    """Return whether a file's name is that of a store's sync dump, or a conflicted copy of one."""
     is_named = _MARK in path.name and path.suffix in (_PLAIN, _ENCRYPTED)
     return is_named and not path.name.startswith(".") and path.is_file()
 
 
 def _store_id(context: Context) -> str:
-    """Return an id for this store's file. A copy has the same uid, so its place counts too."""
+    """Return a short hash of the store's uid, path and machine, which names its sync file."""
     with context.store.read() as tx:
         uid = meta.get(tx, "uid")
     place = (uid, context.store.path, os_calls.machine_id() or os.stat(context.store.path).st_ino)

@@ -105,7 +105,7 @@ def merge(
 
 
 def _without_approvals(source: MergeSource, waiting: set[str]) -> Iterator[Offer]:
-    """Yield the offers, with a flaw on each that would put a waiting proposal in force."""
+    """Yield a merge's records, flagging to be skipped any that would approve a pending note."""
     for offer in source.offers:
         record, approves = offer.record, False
         if record["type"] == "edge" and record["start"] in waiting:
@@ -125,7 +125,7 @@ def merge_file(context: Context, path: str, shown: str) -> Tally:
 def _open_source(
     path: str, shown: str, ours: Store, stack: ExitStack, *, sift: bool
 ) -> MergeSource:
-    """Open a store or a dump. With `sift`, what `ours` has is left out before any writer waits."""
+    """Open a store or dump to merge from. With `sift`, leave out what `ours` already has."""
     sort = outside_file.sort_of(path, shown) if os.path.isfile(path) else None
     if sort in (None, "empty"):
         problem = "is empty or no file" if os.path.exists(path) else "does not exist"
@@ -155,7 +155,7 @@ def _open_source(
 
 
 def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True) -> Tally:
-    """Merge a source in short transactions, or else in one, and return the counts."""
+    """Merge an opened store's or dump's records into this store, and return the counts."""
     tally = Tally(source.live_capsules, source.local_only, source_format=source.format)
     left_behind: set[str] = set()
 
@@ -186,7 +186,7 @@ def merge_source(context: Context, source: MergeSource, *, in_steps: bool = True
 
 
 def _save(spool: IO[bytes], offer: Offer) -> int:
-    """Append an offer to the temporary file, and return its offset there."""
+    """Pickle an incoming record onto a temporary file, and return its offset there."""
     offset = spool.tell()
     pickle.dump(offer, spool)
     return offset
@@ -199,7 +199,7 @@ def _load(spool: IO[bytes], offsets: list[int]) -> Iterator[Offer]:
 
 
 def _batches(offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> Iterator[list[int]]:
-    """Save the offers to `spool`, and yield their offsets in batches."""
+    """Save a merge's records to `spool`, and yield their offsets in batches safe to commit."""
     free_numbers = {name: count(rows.highest_number(ours, SYNCED[name].row) + 1) for name in _NODES}
     offsets: list[int] = []
     urgencies: list[tuple[int, int]] = []
@@ -233,7 +233,7 @@ def _batches(offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> It
 
 
 def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:
-    """Yield each node that a record must not come before, and whether the reverse holds too."""
+    """Yield each note or outcome that must merge no later than a record, and if that is mutual."""
     if record["type"] in _NODES:
         yield identity(record), True
     if record["type"] == "outcome":
@@ -244,7 +244,7 @@ def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:
 
 
 def _urgency(record: Record, place: int, ours: Transaction) -> tuple[int, int]:
-    """Return a sort key: sessions, then forgets, turns, handoffs and the rest."""
+    """Return a record's merge priority: sessions, then deletions, turns, handoffs and others."""
     if record["type"] == "session":
         return 0, place
     if is_forgotten(record) and sync_records.by_identity(ours, identity(record)):

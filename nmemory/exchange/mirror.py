@@ -38,7 +38,7 @@ _HOLDER = re.compile(r"([0-9]{1,12})-([0-9a-f]{8})-([0-9]{1,9})-[0-9a-f]{8}$")
 
 @contextmanager
 def _push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float) -> Iterator[str]:
-    """Hold a mirror's lock, and yield the path at which the holder may put the new mirror."""
+    """Hold the lock on pushing to a sync mirror, and yield the path to upload the new file to."""
     lock = f"{path}.pushing"
     deadline = time.monotonic() + min(timeout, _LONGEST_WAIT)
     broken: set[str] = set()
@@ -70,7 +70,7 @@ def _push_lock(run: Runner, path: str, shown: str, clock: Clock, timeout: float)
 
 
 def _run_locally(steps: Sequence[SftpCommand]) -> list[list[str]]:
-    """Run sftp commands on local files, so that a local push and one over SSH take turns."""
+    """Carry out sftp-style commands on the local disk, and return each one's output lines."""
     actions: dict[str, Callable[..., list[str] | None]] = {
         "mkdir": os.mkdir,
         "rmdir": os.rmdir,
@@ -190,7 +190,7 @@ def _push(context: Context, mirror: Store) -> Tally:
 
 
 def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
-    """Return what sort of file a mirror's copy is, and raise if it is a damaged database."""
+    """Return whether a file is a store, a mirror, text or empty. Raise if it is damaged."""
     try:
         sort = outside_file.sort_of(copy, shown)
         if sort not in ("empty", "text"):
@@ -208,7 +208,7 @@ def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
 
 
 def _download(remote: Remote, copy: str) -> outside_file.Sort | None:
-    """Copy a remote file and return its sort, or None if there is none. Raise if it is in use."""
+    """Download a remote file and return its type, or None if missing. Raise if it is in use."""
     endings = ("", "-wal", "-journal")
     itself, *beside = remote.run([("-ls -ln", remote.path + ending) for ending in endings])
     if any(line.split()[4:5] != ["0"] for lines in beside for line in lines):

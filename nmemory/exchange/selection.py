@@ -30,7 +30,7 @@ def outdates(record: Record) -> bool:
 
 
 def _edges_in_force(records: Iterable[Record]) -> list[Record]:
-    """Return the edges that outdate a capsule. The oldest of a supersession loop does not."""
+    """Return the active `supersedes` and `falsifies` edges, less the oldest of each cycle."""
     edges = sorted(filter(outdates, records), key=lambda edge: edge["stamp"], reverse=True)
     links = [_link(edge) for edge in edges if edge["kind"] == "supersedes"]
     ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
@@ -38,7 +38,7 @@ def _edges_in_force(records: Iterable[Record]) -> list[Record]:
 
 
 def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
-    """Return the arriving capsules that a lost edge outdates, and all that those outdate."""
+    """Return the incoming notes that would look current only because an edge is left out."""
     # They would arrive as current, so they must stay behind, and then so do their own edges.
     links = (link for link in map(_link, carried) if arriving.issuperset(link))
     return reachable(successors(links), arriving & {edge["end"] for edge in lost})
@@ -99,7 +99,7 @@ def _tags(capsule: Record) -> set[str]:
 
 
 def _bare_session(session: Record) -> Record:
-    """Return just enough of a session for an anchor to name it. The whole record outranks this."""
+    """Return a session's record without its summary, versioned so that a full copy wins a merge."""
     stamp = f"{0:017d}-{int(session['finished_at'] is not None)}"
     return SYNCED["session"].without_text(session) | {"stamp": stamp}
 
@@ -109,7 +109,7 @@ def _label(capsule: Record, name: str) -> str | None:
 
 
 class ProjectDump(NamedTuple):
-    """The records of one project's dump, and how many of its notes stay out."""
+    """The records of one project's dump, and counts of the personal and outdated notes left out."""
 
     records: list[Record]
     personal: int
@@ -161,7 +161,7 @@ def project_dump(context: Context, tx: Transaction, project: str) -> ProjectDump
 def _named_sessions(
     tx: Transaction, project: str, by_type: dict[str, list[Record]]
 ) -> Iterator[Record]:
-    """Yield the sessions that capsules and turns name. One that served others too goes bare."""
+    """Yield the sessions that a project's dump refers to, without summary if not its alone."""
     naming = by_type["capsule"] + by_type["turn"]
     named = {uid for record in naming for uid in (record["session"], *_cited_sessions(record))}
     own = {session.uid for _, session in sessions.of_project(tx, project)}
@@ -173,7 +173,11 @@ def _named_sessions(
 
 
 def _without_personal(context: Context, capsules: list[Record]) -> Iterator[Record]:
-    """Yield the capsules that are not global and have a public source, less the personal ones."""
+    """Yield the capsules fit to export, dropping citations of git-ignored or home-folder files.
+
+    Global notes stay out, as do those that cite only such files or name one in `also_at`.
+    Forgotten capsules are always yielded.
+    """
     places = {
         place for row in capsules for place in (*map(_provenance, row["attestations"]), *_tied(row))
     }

@@ -1,4 +1,4 @@
-"""Checks and masks a record from another store, which is trusted no more than a caller is."""
+"""Validates each record that a merge brings from another store, and masks its secrets."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ class MergeSource(NamedTuple):
 
 
 def make_offer(place: str, given: Record) -> Offer:
-    """Check a source's record against the declaration of its type, and return it as an offer."""
+    """Check an incoming record's fields and types, and return it with any reason to skip it."""
     # A record with a field or value that this version does not know is left out, since taking the
     # rest would lose that for good. A label is a record of its own. A forget is always taken.
     table = SYNCED.get(given["type"]) if isinstance(given.get("type"), str) else None
@@ -63,7 +63,7 @@ def make_offer(place: str, given: Record) -> Offer:
 
 
 def admit(offered: Record, fields: Fields) -> Record:
-    """Return a record masked and fit to store, or raise if it contradicts itself."""
+    """Return an incoming record with its secrets masked, or raise if it is inconsistent."""
 
     def masked(name: str, part: Record) -> str:
         if name != "value":

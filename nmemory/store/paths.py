@@ -39,7 +39,7 @@ _MOVED = f"SELECT capsule, path FROM moved_anchors WHERE capsule IN {IDS}"
 
 
 def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
-    """Rebuild these capsules' rows in `paths`. A forgotten one gets none."""
+    """Rebuild the index of the files that the given capsules cite or apply to."""
     # A load cites the same few files again and again.
     hashed = cache(lambda path: [*map(text_hash, (f"at {path}", _named(path), *_under(path)))])
     rows = [(number, key) for number, path in _cited(tx, numbers) for key in hashed(path)]
@@ -52,7 +52,7 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
 
 
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:
-    """Return the capsules that cite one of these paths or, if `below`, anything under one.
+    """Return the capsules that cite a given path or, if `below`, anything under one.
 
     The path "" is the top of the repository. Global scope does not count, since other projects
     cite other repositories.
@@ -66,7 +66,7 @@ def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) 
 
 
 def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) -> list[int]:
-    """Return the capsules whose `applies_to` covers this file, or reaches into this folder."""
+    """Return the capsules whose `applies_to` globs match a file, or can match inside a folder."""
     names = path.split("/")[:_DEEPEST]
     keys = [f"glob {'/'.join(names[:depth])}" for depth in range(len(names) + 1)]
     keys += [f"glob **/{name}" for name in names]
@@ -79,7 +79,7 @@ def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) ->
 
 
 def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
-    """Return the paths with this file name that capsules cite or apply to."""
+    """Return the paths with a file name that notes cite or apply to; none if over 200 notes do."""
     numbers = _having(tx, fence._replace(with_global=False), [_named(name)])
     if not numbers or len(numbers) > _MOST_OF_ONE_NAME:
         return set()
@@ -87,27 +87,27 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
 
 
 def known(tx: Transaction, numbers: Sequence[int]) -> set[str]:
-    """Return the paths that these capsules cite, and those at which their globs start."""
+    """Return the paths that the given capsules cite, and the literal prefixes of their globs."""
     starts = {"/".join(glob.prefix) for _, glob in _globs(tx, numbers)}
     return starts | {path for _, path in _cited(tx, numbers)}
 
 
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
-    """Return the `applies_to` globs of those of these capsules that have any."""
+    """Return, by capsule, the globs of the files that it applies to, if it has any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
     labelled = ((number, json.loads(label or "[]")) for number, label in tx.rows(sql, ids=numbers))
     return {number: globs for number, globs in labelled if globs}
 
 
 def tied(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str | None]]:
-    """Return the number, anchor and fingerprint of each place in these capsules' `also_at`."""
+    """Return the capsule, anchor and fingerprint of each extra place that the capsules cite."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'also_at'"
     labelled = tx.rows(sql, ids=numbers)
     return [(number, *place) for number, label in labelled for place in tied_places.parse(label)]
 
 
 def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
-    """Return the parsed `applies_to` of those of these capsules that have one."""
+    """Return, by capsule, a path matcher made from its `applies_to` globs, if it has any."""
     if not (written := applies_to(tx, numbers)):
         return {}
     # Most hook calls meet no glob, and should not pay for loading the matcher.
@@ -117,7 +117,7 @@ def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
 
 
 def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[int, bool]]:
-    """Yield each capsule and whether it is a trap or a constraint: those first, then by weight."""
+    """Yield each capsule and whether it is a failure pattern or constraint, with those first."""
     sql = """SELECT s.id, ifnull(s.kind, '') IN ('failure_pattern', 'constraint')
         FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY 2 DESC, s.weight DESC, s.id DESC"""
@@ -125,7 +125,7 @@ def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[in
 
 
 def _having(tx: Transaction, fence: Fence, keys: list[str]) -> list[int]:
-    """Return the capsules inside a fence that are indexed under any of these keys."""
+    """Return the capsules of the given projects that the path index lists under any given key."""
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
         CROSS JOIN state s ON s.id = p.capsule WHERE {inside(fence)}"""
     # A folder's name may not be valid Unicode. No anchor has such a path.
@@ -171,7 +171,7 @@ def _under(path: str) -> Iterator[str]:
 
 
 class MovedAnchor(NamedTuple):
-    """Where git last found what a capsule cites. Recall checks it there again."""
+    """The file and line to which git shows that the code cited by a capsule has moved."""
 
     capsule: int
     # Of the attestation that was followed. A later attestation makes the row void.
@@ -184,7 +184,7 @@ class MovedAnchor(NamedTuple):
 
 
 def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
-    """Return where the lines that this attestation cites have moved to, if that is on record."""
+    """Return the recorded new file and line of the code that a capsule cites, or None."""
     source = "moved_anchors WHERE capsule = ? AND stamp = ?"
     return tx.record(MovedAnchor, source, (capsule, stamp))
 

@@ -1,4 +1,4 @@
-"""Finds the staged capsules that wait for approval, and the edges that wait with them."""
+"""Finds the notes that await the owner's approval, and the links that wait with them."""
 
 from nmemory.records.definitions import Edge
 from nmemory.records.fences import Fence
@@ -28,12 +28,12 @@ def count(tx: Transaction, fence: Fence) -> int:
 
 
 def oldest_first(tx: Transaction, fence: Fence) -> list[int]:
-    """Return the proposals inside the fence, oldest first, so that versions come in order."""
+    """Return the notes of the given projects that await approval, oldest first."""
     where = fence_sql.inside(fence)
     sql = f"SELECT id FROM state s WHERE barred = 'proposed' AND {where} ORDER BY id"
     return tx.column(sql, fence=fence)
 
 
 def waiting_edges(tx: Transaction, number: int) -> list[Edge]:
-    """Return the edges from a proposal that its approval will record."""
+    """Return the links from a proposed note that take effect only once it is approved."""
     return list(rows.select(tx, Edge, "from_id = ? AND origin = 'proposal'", (number,)))

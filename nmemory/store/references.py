@@ -1,7 +1,4 @@
-"""Finds the record that a caller's id names, or says why there is none.
-
-An id is refused if its record is outside the transaction's `reach`.
-"""
+"""Finds the record that a caller's id names, or raises if it is unknown or another project's."""
 
 from collections.abc import Iterator
 
@@ -35,30 +32,30 @@ def any_capsule(tx: Transaction, given: str) -> int:
 
 
 def in_reach(tx: Transaction, capsule: int) -> bool:
-    """Return whether a capsule, live or forgotten, is one that the caller may see and change."""
+    """Return whether a capsule, even a forgotten one, is visible from the caller's projects."""
     return bool(tx.value(f"SELECT {fence_sql.reaches(':id')}", fence=tx.reach, id=capsule))
 
 
 def reports(
     tx: Transaction, kind: type[Row], first: int = 1, last: int = 1 << 62
 ) -> Iterator[tuple[int, Row]]:
-    """Yield the outcomes or preferences in reach, with their numbers, from `first` to `last`."""
+    """Yield the caller's projects' outcomes or preferences numbered from `first` to `last`."""
     where = f"id BETWEEN :first AND :last AND {_is_in_reach(kind)} ORDER BY id"
     return rows.numbered(tx, kind, where, tx.reach._asdict() | {"first": first, "last": last})
 
 
 def report_count(tx: Transaction, kind: type) -> int:
-    """Return how many outcomes or preferences are in reach."""
+    """Return how many outcomes, or how many preferences, the caller's projects have."""
     return rows.count(tx, kind, _is_in_reach(kind), tx.reach._asdict())
 
 
 def outcome(tx: Transaction, number: int) -> Outcome | None:
-    """Return the outcome with this number, if there is one in reach."""
+    """Return the outcome record with a number, or None if it is missing or another project's."""
     return dict(reports(tx, Outcome, number, number)).get(number)
 
 
 def _is_in_reach(kind: type) -> str:
-    """Return SQL that holds for a report `r` in reach. One with no project has its note's."""
+    """Return SQL that tests whether an outcome or preference `r` is in the caller's projects."""
     falsified = "(SELECT to_id FROM edges WHERE from_id = -r.id)"
     about = f"coalesce(r.capsule, {falsified})" if kind is Outcome else "r.preferred"
     project = f"coalesce(r.project, (SELECT project FROM capsules WHERE id = {about}), 'default')"
@@ -106,14 +103,14 @@ def any_session(tx: Transaction, given: str) -> tuple[int, Session]:
 
 
 def refuse_turns_elsewhere(tx: Transaction, span: Span, given: str) -> None:
-    """Raise if any of these turns was said in a project that is out of reach."""
+    """Raise if a range of conversation turns has one from a project that the caller cannot read."""
     projects = (placed.turn.project for placed in turns.within(tx, span))
     if tx.reach != EVERYTHING and not all(map(tx.reach.admits, projects)):
         raise _elsewhere("unknown_turn", given)
 
 
 def _refuse_session_elsewhere(tx: Transaction, number: int, given: str) -> None:
-    """Raise if the session has served projects, and none of them is in reach."""
+    """Raise if all of a session's notes and turns are in projects that the caller cannot read."""
     is_own = f"session = :id AND {fence_sql.admits('project')}"
     if tx.reach == EVERYTHING or rows.count(tx, Turn, is_own, tx.reach._asdict() | {"id": number}):
         return

@@ -1,4 +1,4 @@
-"""Finds the current capsules that may need their owner's eye, the newest first."""
+"""Finds the notes that their owner may want to review, such as guesses or recent changes."""
 
 from nmemory.records.eligibility import ELIGIBLE
 from nmemory.records.fences import Fence
@@ -27,7 +27,7 @@ _TESTS = {
 
 
 def passing(test: str, tx: Transaction, fence: Fence, now: int, since: str = "") -> list[int]:
-    """Return the current capsules that pass one of `_TESTS`; those that cite, by their anchors."""
+    """Return the current notes that pass a named review test, such as "guess" or "recent"."""
     order = "a.anchor" if test == "citing" else "s.id DESC"
     sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
         CROSS JOIN attestations a ON a.id = s.attestation
@@ -44,7 +44,7 @@ def both_hold(tx: Transaction, one: int, other: int) -> bool:
 def retired_by_agents(
     tx: Transaction, fence: Fence, since: str, shell: str
 ) -> list[tuple[int, str, int | None, str, str]]:
-    """Return what any client but the shell has taken out of recall since a time, newest first.
+    """Return the notes that agents replaced, forgot, archived or quarantined since a time.
 
     Each row has the capsule, the change, its successor or else None, the client and the time.
     """

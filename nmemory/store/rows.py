@@ -10,7 +10,7 @@ from nmemory.store.transaction import Params, Row, Transaction
 
 @cache
 def columns(kind: Any) -> str:
-    """Return SQL for the columns of `r` in the order of its fields. Hashed text comes as bytes."""
+    """Return the SQL column list that selects a record type's fields from a table aliased `r`."""
     hashed = {field.column for field in TABLES[kind].fields if field.role.hashed}
     names = ((name, f'r."{name}"') for name in kind._fields)
     return ", ".join(f"CAST({sql} AS BLOB)" if name in hashed else sql for name, sql in names)
@@ -49,23 +49,23 @@ def count(tx: Transaction, kind: type, where: str = "1", params: Params = ()) ->
 
 
 def insert(tx: Transaction, row: NamedTuple, **more: int | None) -> int:
-    """Add a record and return its number. `more` gives its `id`, or the `capsule` that it is of."""
+    """Insert a record, with any extra columns given in `more`, and return its row number."""
     return tx.stream(_insert(type(row), *more), (*more.values(), *row)).lastrowid or 0
 
 
 def put(tx: Transaction, row: NamedTuple, **more: int | None) -> None:
-    """Add a record, or replace all but the local fields of the one with its identity."""
+    """Insert a record, or update the synced fields of the existing row with the same key."""
     # It never asks which should win: a write here has the highest stamp, and a merge has asked.
     tx.run(_upsert(type(row), *more), (*more.values(), *row))
 
 
 def without_text(row: Row) -> Row:
-    """Return what is left of a record once it is forgotten."""
+    """Return a copy of a record with the fields that forgetting erases set to placeholders."""
     return row._replace(**{field.column: field.role.stub for field in TABLES[type(row)].erased})
 
 
 def forget(tx: Transaction, kind: type[Row], number: int) -> None:
-    """Remove the text of a record that needs no other marker: an outcome or a preference."""
+    """Blank the text of an outcome or preference, and have the commit erase it from the file."""
     note_forgotten(tx, kind, "id = ?", (number,))
     for row in list(select(tx, kind, "id = ?", (number,))):
         put(tx, without_text(row))

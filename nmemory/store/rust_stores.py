@@ -58,7 +58,7 @@ def convert(original: Transaction, tx: Transaction, shown: str) -> None:
 
 
 def left_out(original: Transaction) -> str:
-    """Count in words a Rust store's records that have no place here; empty if there are none."""
+    """Return a phrase that counts the records which converting a Rust store drops, or ""."""
     counts = {words: len(_later_rows(original, table, "1")) for table, words in _NOT_KEPT.items()}
     return ", ".join(f"{words} ({count})" for words, count in counts.items() if count)
 
@@ -158,7 +158,7 @@ class _RustRecords:
                 labels.put(self._new, number, Label(name, value, at, self._stamp(at, value)))
 
     def _as_labels(self, old: Transaction) -> Iterator[tuple[str, LabelName, str | None, str]]:
-        """Yield each record that becomes a label: its capsule's id, name, value and time."""
+        """Yield the Rust store's kinds, tiers, pins and the like as (id, label, value, time)."""
         for table, names in _LABEL_TABLES.items():
             for name in names:
                 yield from old.stream(f"SELECT capsule_id, '{name}', {name}, at FROM {table}")
@@ -235,7 +235,7 @@ class _RustRecords:
                 self._new.put("misses", term_hash=hashed, term=term, count=count, last_at=last)
 
     def _journal(self) -> None:
-        """Chain the old audit rows anew, without their texts, and add the rows they lack."""
+        """Copy the Rust audit log into the hash-chained journal, adding rows for unlogged notes."""
         previous, is_broken = "", False
         hashes = dict(self._new.rows("SELECT 'cap-' || id, source_hash FROM capsules"))
         names = ("seq", "at", "actor", "action", "subject", "reason")
@@ -261,14 +261,14 @@ class _RustRecords:
             journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
 
     def _of_live(self, table: str, columns: str) -> Iterator[Any]:
-        """Yield a table's rows by capsule number, without those about forgotten capsules."""
+        """Yield the rows of a Rust table about unforgotten capsules, each led by its number."""
         return self._old.stream(
             f"""SELECT c.seq, {columns} FROM {table} t JOIN capsules c ON c.id = t.capsule_id
             WHERE canonical_json IS NOT NULL AND c.id NOT IN (SELECT capsule_id FROM tombstones)"""
         )
 
     def _stamp(self, at: str, *record: object) -> str:
-        """Return a stamp made from a record and its time, which is the same on every machine."""
+        """Return a version stamp made from a record's time and hash, the same on any machine."""
         stamp = f"{max(0, instant(at)):017d}-{_uid(at, *record)[:12]}"
         meta.saw_stamp(self._new, stamp)
         return stamp
@@ -281,12 +281,12 @@ def split_commit(anchor: str) -> tuple[str, str | None]:
 
 
 def _later_rows(old: Transaction, table: str, columns: str) -> list[Any]:
-    """Return the rows of a table that only schemas after 11 may have."""
+    """Return some columns of every row of a Rust table, or [] if the store lacks the table."""
     return old.rows(f"SELECT {columns} FROM {table}") if old.columns_of(table) else []
 
 
 def _last_events(old: Transaction, table: str, column: str) -> dict[str, tuple[Any, str]]:
-    """Return the value and the time of each capsule's last event in such a table."""
+    """Return, by capsule id, the value and time of its last row in a Rust table of events."""
     events = sorted(_later_rows(old, table, f"seq, capsule_id, {column}, at"))
     return {capsule: (value, at) for _, capsule, value, at in events}
 

@@ -88,7 +88,7 @@ def mark_indexed(tx: Transaction) -> None:
 
 
 def mark_unindexed(tx: Transaction) -> None:
-    """Have the derived tables rebuilt when the store is next opened or written."""
+    """Flag the search index and other derived tables for a rebuild at the next open or write."""
     meta.put(tx, "index_version", 0)
 
 
@@ -103,13 +103,13 @@ def is_indexed(tx: Transaction) -> bool:
 
 
 def is_searchable(tx: Transaction) -> bool:
-    """Return whether the derived tables are whole, and this version's or an earlier one's."""
+    """Return whether a store's index, even an earlier version's, can be searched as it is."""
     has_our_stems = meta.get(tx, "stemmer") in (None, words.STEMMER_VERSION)
     return has_our_stems and meta.get(tx, "index_version") in range(1, INDEX_VERSION + 1)
 
 
 def objects(*files: str) -> Iterator[SchemaObject]:
-    """Yield the statements of files in sql/ one by one, since `executescript` would commit."""
+    """Yield each CREATE statement of the named files in sql/, with the name of what it makes."""
     for name in files:
         statement = ""
         with open(f"{os.path.dirname(__file__)}/sql/{name}.sql", encoding="utf-8") as script:

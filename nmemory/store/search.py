@@ -1,4 +1,4 @@
-"""Finds capsules by their words. What is sought comes from the splitter, and is never syntax."""
+"""Finds capsules by full-text search, and filters and orders the results."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -28,7 +28,7 @@ _ASKING = f"SELECT id FROM capsules WHERE id IN {IDS} AND substr(content, -1) IN
 
 
 class Filter(NamedTuple):
-    """Which capsules one recall can see, and when. Those outside it are not even counted."""
+    """The conditions, such as project, dates, kind and tags, that a search's results must meet."""
 
     now: int
     fence: Fence
@@ -47,7 +47,7 @@ class Filter(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """The capsules that a search found: those that may be offered, and those that are excluded."""
+    """The capsules that a search found: the current ones, and the excluded ones with reasons."""
 
     eligible: set[int]
     # Why each of the others may not be offered.
@@ -55,7 +55,7 @@ class Matches(NamedTuple):
 
 
 class SessionPosition(NamedTuple):
-    """A capsule's session and its neighbours there, the nearest first."""
+    """A capsule's session, and up to two capsules stored before and after it there."""
 
     session: int
     before: list[int]
@@ -67,27 +67,27 @@ class SessionPosition(NamedTuple):
 
 
 def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
-    """Return the capsules that pass the filter and hold all the words of any one choice."""
+    """Return the capsules that pass the filter and hold every word of any one list of words."""
     source = "search CROSS JOIN state s ON s.id = search.rowid"
     return _matches(tx, within, source, ["search MATCH :query"], query=within.query(choices))
 
 
 def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matches:
-    """Return the capsules whose `asked_as` matches. Required words must be in their own text."""
+    """Search the capsules' alternative phrasings (`asked_as`), and return those that match."""
     source = "wording_search CROSS JOIN state s ON s.id = wording_search.rowid"
     tests = ["wording_search MATCH :query", _HAS_REQUIRED if within.required else "1"]
     return _matches(tx, within, source, tests, query=index.any_of(choices))
 
 
 def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
-    """Return those of these capsules, or else of all, that pass the filter."""
+    """Apply a search filter to the given capsules, or else to all, and return those that pass."""
     source = "state s" if numbers is None else _GIVEN
     tests = [_HAS_REQUIRED if within.required else "1"]
     return _matches(tx, within, source, tests, ids=numbers or ())
 
 
 def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
-    """Yield these capsules by the start of their validity, the latest first."""
+    """Yield the given capsule numbers ordered by `valid_from`, the latest first."""
     sql = f"SELECT s.id FROM {_GIVEN} ORDER BY s.valid_from DESC, s.id DESC"
     return (row[0] for row in tx.stream(sql, ids=numbers))
 
@@ -104,7 +104,7 @@ def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
-    """Order capsules that match equally well: by decayed weight, by age, then by use."""
+    """Sort capsules to break ties in a search: by weight, then newest, then last recalled."""
     if len(numbers) <= 1:
         return numbers
     sql = f"""SELECT s.id FROM {_GIVEN} LEFT JOIN usage u ON u.capsule = s.id
@@ -113,7 +113,7 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
 
 
 def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
-    """Return the session and the neighbours in it of each of these capsules that has one."""
+    """Return, for each given capsule that has a session, the capsules stored around it there."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = tx.rows(sql, ids=numbers)
@@ -140,19 +140,19 @@ def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: i
 
 
 def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
-    """Return those of these capsules whose source can be checked for changes."""
+    """Return those of the given capsules that cite a session or keep a hash of their source."""
     sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
         WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
     return tx.column(sql, ids=numbers)
 
 
 def live_count(tx: Transaction) -> int:
-    """Return how many live capsules there are, in any state and project."""
+    """Return how many capsules have not been forgotten, in all projects."""
     return tx.value("SELECT sum(n) FROM counts") or 0
 
 
 def confirm_absence(tx: Transaction, words: Words) -> None:
-    """Raise if the index and its counts disagree on these words, so that damage is not a miss."""
+    """Raise `store_damaged` if the search index and its word counts disagree on given words."""
     counted = index.frequencies(tx, words[:_WORDS_CONFIRMED])
     for word in words[:_WORDS_CONFIRMED]:
         if index.holds(tx, [word]) != (word in counted):
@@ -162,7 +162,7 @@ def confirm_absence(tx: Transaction, words: Words) -> None:
 def _matches(
     tx: Transaction, within: Filter, source: str, tests: list[str], **params: Any
 ) -> Matches:
-    """Return the capsules `s` of a source that pass these tests and the filter, its words aside."""
+    """Run a search's SQL under the filter, and split the results into current and excluded."""
     tests = [*tests, inside(within.fence), labels.having_tags(within.tags)]
     if within.since is not None:
         tests.append("s.valid_from >= :since")

@@ -1,4 +1,4 @@
-"""Reads and writes sessions, and finds the handoffs that they leave."""
+"""Reads and writes sessions, and finds their handoffs: the notes left for the next session."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -54,7 +54,7 @@ def open_since(tx: Transaction, before: int) -> list[int]:
 
 
 def projects(tx: Transaction, number: int) -> list[str]:
-    """Return the projects that a session has served."""
+    """Return the projects in which a session has notes or turns, or notes that cite it."""
     return tx.column(f"SELECT project FROM ({_PROJECTS}) WHERE session = ?", (number,))
 
 
@@ -66,7 +66,7 @@ def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
 
 
 def projects_served(tx: Transaction) -> defaultdict[int, set[str]]:
-    """Return the projects that each session has served, by the session's number."""
+    """Return, by session number, the projects in which each session has notes or turns."""
     served = defaultdict(set)
     for number, project in tx.stream(_PROJECTS):
         served[number].add(project)
@@ -74,7 +74,7 @@ def projects_served(tx: Transaction) -> defaultdict[int, set[str]]:
 
 
 def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int]]:
-    """Return each project's latest eligible handoff and the instant it was left, newest first."""
+    """Return each project's latest current handoff note and when it was left, newest first."""
     # The stamp says which is the latest: a machine's clock may be wrong.
     sql = f"""SELECT latest.id, (
             SELECT at FROM attestations WHERE capsule = latest.id AND origin = 'handoff'
@@ -134,7 +134,7 @@ def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:
 
 
 def replaced_handoffs(tx: Transaction, numbers: Iterable[int]) -> list[int]:
-    """Return those of these notes that are handoffs with a later one in their project."""
+    """Return those of the given notes that are handoffs with a later one in their project."""
     sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND +handoff < (
         SELECT max(handoff) FROM state INDEXED BY state_handoffs
         WHERE project = s.project AND handoff IS NOT NULL AND NOT superseded)"""
@@ -142,5 +142,5 @@ def replaced_handoffs(tx: Transaction, numbers: Iterable[int]) -> list[int]:
 
 
 def turn_count(tx: Transaction) -> int:
-    """Return how many turns and stubs the store has, going by the highest row number."""
+    """Return how many conversation turns the store has, forgotten ones included."""
     return tx.value("SELECT max(id) FROM turns") or 0

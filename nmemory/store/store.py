@@ -54,7 +54,7 @@ class Store:
         return self._files is not None
 
     def open(self) -> StoreConnection:
-        """Open the file, and upgrade it, if need be. `is_on_disk` and `is_outdated` then hold."""
+        """Return the connection to the store, first opening and upgrading its file if need be."""
         with translated(self.path):
             if self._connection and self._connection.obstacle:
                 if not self._connection.in_transaction:
@@ -119,16 +119,13 @@ class Store:
                 scratch.clear(self.path)
 
     def try_write(self) -> None:
-        """Raise the error that a write would get in taking the locks, and change nothing."""
+        """Test that the store can be written, by taking its write locks, and raise if not."""
         connection = self.open()
         with translated(self.path), self._locked(connection), self._transaction(connection):
             pass
 
     def note(self, record: Callable[[Transaction], None]) -> bool:
-        """Make an optional write, such as of usage, if it needs no wait, and return whether it did.
-
-        It never waits, syncs or fails, so a power cut may lose what it wrote.
-        """
+        """Try an optional write, with no wait, fsync or error, and return whether it was made."""
         connection = self._connection
         if connection is None or self._files is None or self.mode == "read" or self.is_outdated:
             return False
@@ -172,7 +169,7 @@ class Store:
             yield Transaction(connection, self._kept)
 
     def _upgraded_view(self, tx: Transaction, *, in_place: bool = False) -> Transaction:
-        """Return a view of an outdated file. A copy is made again whenever the file changes."""
+        """Return a transaction that reads an outdated store in the present format."""
         from nmemory.store import upgrade
 
         if in_place and upgrade.add_stand_ins(tx):
@@ -226,7 +223,7 @@ class Store:
         return connection
 
     def _prepare(self, connection: StoreConnection) -> bool:
-        """Make a newly opened file ready for use, and return whether it now holds a store."""
+        """Set up a new connection's tables and journal mode, and return whether it has a store."""
         tx = Transaction(connection)
         with connection.view():
             file_format = schema.format_of(tx, self.path)
@@ -265,7 +262,7 @@ class Store:
                 upgrade.upgrade_file(tx, self.path, keep_backup=keep_backup)
 
     def _refuse_unwritable(self, tx: Transaction) -> None:
-        """Raise if the store is a mirror, or a later version has upgraded it meanwhile."""
+        """Raise if the store is a sync mirror and this is no push, or if its format is too new."""
         schema.format_of(tx, self.path)
         if self.mode != "push" and meta.is_mirror(tx):
             message = f"{self.path} is a sync mirror, which the next push replaces."

@@ -47,7 +47,7 @@ _KEPT = """SELECT 'the marker of cap-' || capsule, printf('%s %s %s', reason, so
 
 
 class StoredText(NamedTuple):
-    """The text of a record that is not a note."""
+    """The text of a turn, session summary, outcome, preference or alias, with its projects."""
 
     type: Literal["turn", "summary", "outcome", "preference", "alias"]
     id: str
@@ -76,7 +76,7 @@ def read(tx: Transaction, only_turns: Collection[int] | None = None) -> Iterator
 
 
 def holding(tx: Transaction, sought: str) -> tuple[list[int], list[StoredText], list[str]]:
-    """Return what holds a text, in any case or spacing: notes, other records, and what is kept.
+    """Return the notes, other records and deletion markers that contain a text.
 
     A note also counts if its source, its anchor or a label holds it.
     """
@@ -91,7 +91,7 @@ def holding(tx: Transaction, sought: str) -> tuple[list[int], list[StoredText], 
 
 
 def quoting(tx: Transaction, texts: Iterable[tuple[str, Fence]]) -> list[StoredText]:
-    """Return the records that repeat one of these texts word for word, inside its fence."""
+    """Return the turns and other non-note records that quote any given text word for word."""
     by_opening = defaultdict(list)
     candidates: set[int] = set()
     has_turns = sessions.turn_count(tx)

@@ -15,7 +15,7 @@ from nmemory.store.transaction import IDS, Params, Transaction, as_text
 
 
 def everything(tx: Transaction) -> Iterator[Record]:
-    """Yield every shared record, in an order that depends on the records alone."""
+    """Yield every record that may sync, in an order that is the same in any store."""
     for sort, table in SYNCED.items():
         order = ", ".join(f'"{name}"' for name in table.order)
         for _, record in _read(tx, sort, f"NOT ({_is_private(table, 'r')}) ORDER BY {order}"):
@@ -25,7 +25,7 @@ def everything(tx: Transaction) -> Iterator[Record]:
 def numbered(
     tx: Transaction, sort: str, numbers: Iterable[int] | None
 ) -> Iterator[tuple[int, Record]]:
-    """Yield the shared records of a type, or only those with these numbers, in order of arrival."""
+    """Yield the number and synced form of a type's records, all or some, but no local-only one."""
     table = SYNCED[sort]
     chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
     order = "r.id" if table.number == "id" else "r.stamp"
@@ -34,7 +34,7 @@ def numbered(
 
 
 def by_identity(tx: Transaction, identity: Identity) -> Record | None:
-    """Return this store's record of an identity, even if it is local-only, or None."""
+    """Return the record with a given type and key in its synced form, even if local-only."""
     if identity[0] == "alias" and aliases.get(tx, *(marker := aliases.marker_of(*identity[1:]))):
         identity = ("alias", *marker)
     first = next(_read(tx, identity[0], _is_identified(identity[0]), identity[1:]), None)
@@ -42,13 +42,13 @@ def by_identity(tx: Transaction, identity: Identity) -> Record | None:
 
 
 def number_of(tx: Transaction, identity: Identity) -> int | None:
-    """Return the local number of the record with this identity, or None."""
+    """Return this store's row number for the record with a given type and key, or None."""
     number: int | None = tx.value(f"SELECT {_number(identity[0], '?')}", identity[1:])
     return number
 
 
 def as_row(tx: Transaction, table: Table, record: Record) -> Any:
-    """Convert a synced record to this store's row. All that it refers to must be here."""
+    """Convert a synced record to a table row, turning the keys it refers to into row numbers."""
     values = {field.column: record.get(field.name) for field in table.shared}
     for field in table.with_role("reference"):
         if values[field.column] is not None:
@@ -59,17 +59,15 @@ def as_row(tx: Transaction, table: Table, record: Record) -> Any:
 
 
 def capsule_counts(tx: Transaction) -> tuple[int, int]:
-    """Return how many live capsules are shared, and how many are local-only."""
+    """Return how many unforgotten capsules may sync, and how many are local-only."""
     sql = "SELECT count(*), total(local_only) FROM capsules WHERE typeof(content) <> 'null'"
     live, withheld = tx.row(sql)
     return live - int(withheld), int(withheld)
 
 
 def differing(tx: Transaction, sort: str) -> list[int]:
-    """Return the numbers of the records that the store attached as `ours` lacks or has otherwise.
-
-    It leaves to the merge rules which copy wins: naming too many only costs time.
-    """
+    """Return the numbers of the records that are missing or differ in the attached `ours`."""
+    # The merge rules decide which copy wins, so naming too many only costs time.
     table = SYNCED[sort]
     queries = [f"SELECT r.{table.number} FROM {table.name} r WHERE {_has_no_twin(table)}"]
     owner = f"o.{sort} = {_in_ours(sort, f'r.{sort}')}"
@@ -116,7 +114,7 @@ def _columns(table: Table) -> str:
 
 
 def _sent(field: Field) -> str:
-    """Return SQL for a field of `r` in the form that syncs."""
+    """Return SQL that selects a field for sync, with row numbers turned into portable keys."""
     column = f'r."{field.column}"'
     if field.role.target:
         keys = [_key(sort, number) for sort, number in targets(field.role.target, column)]
@@ -127,7 +125,7 @@ def _sent(field: Field) -> str:
 
 
 def targets(named: str, column: str) -> list[tuple[str, str]]:
-    """Return each type that a reference may name, with SQL for the number that it would have."""
+    """Return each record type that a reference column may point to, with SQL for its row id."""
     if named == "node":
         return [("capsule", column), ("outcome", f"-{column}")]
     return [(named, column)]
@@ -144,13 +142,13 @@ def _number(sort: str, key: str, schema: str = "") -> str:
 
 
 def _in_ours(sort: str, number: str) -> str:
-    """Return SQL for the number that a record of the main store has in `ours`."""
+    """Return SQL that maps a record's row number to its number in the attached store `ours`."""
     return _number(sort, _key(sort, number), "ours.")
 
 
 @cache
 def _is_identified(sort: str) -> str:
-    """Return SQL that holds for the record `r` whose identity is given as parameters."""
+    """Return a WHERE clause that finds a record of a type by its key, given as parameters."""
     table, tests = SYNCED[sort], []
     for field in (field for field in table.shared if field.name in table.identity):
         value = f"?{table.identity.index(field.name) + 1}"
@@ -177,7 +175,7 @@ def _is_private(table: Table, alias: str) -> str:
 
 
 def _has_no_twin(table: Table, *tests: str) -> str:
-    """Return SQL that holds for a record `r` unless `ours` has one with the same shared fields."""
+    """Return SQL that holds if the attached store `ours` has no identical copy of the row `r`."""
     same = {field.column: f'r."{field.column}"' for field in table.shared}
     for field in table.with_role("reference"):
         column = same[field.column]

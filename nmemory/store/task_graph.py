@@ -21,7 +21,7 @@ Status = Literal["ready", "blocked", "done", "held"]
 
 
 class BlockingLoop(NamedTuple):
-    """Open work that blocks itself in a circle."""
+    """A cycle of unfinished tasks that block each other, and how many tasks cycles hold up."""
 
     nodes: list[int]
     # How many open nodes are on any loop or wait behind one.
@@ -79,14 +79,14 @@ def is_node(tx: Transaction, number: int) -> bool:
 
 
 def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
-    """Return the nodes whose status can follow from these: those witnessed, and those blocked."""
+    """Return the tasks that the given notes prove done, and the tasks that either group blocks."""
     sql = f"SELECT to_id FROM edges WHERE from_id IN {IDS} AND kind = :kind AND active"
     witnessed = tx.column(sql, ids=numbers, kind="witnesses")
     return witnessed + tx.column(sql, ids=numbers + witnessed, kind="blocks")
 
 
 def refresh(tx: Transaction, numbers: set[int]) -> None:
-    """Update `state.work` for these capsules."""
+    """Recompute the stored task status, such as ready, blocked or done, of the given capsules."""
     sql = f"UPDATE state AS s SET work = {STORED} WHERE id IN {IDS} AND work IS NOT {STORED}"
     tx.run(sql, ids=numbers)
 
@@ -94,7 +94,7 @@ def refresh(tx: Transaction, numbers: set[int]) -> None:
 def nodes(
     tx: Transaction, fence: Fence, status: Status, now: int, most: int
 ) -> tuple[list[int], int]:
-    """Return the first `most` nodes that have a status, and how many have it in all.
+    """Return the first `most` tasks with a status, such as ready, and how many have it in all.
 
     The pinned come first, then the oldest; but ready work that was imported comes last.
     """
@@ -119,7 +119,7 @@ def nodes(
 
 
 def loop(tx: Transaction, fence: Fence, now: int) -> BlockingLoop | None:
-    """Return one loop among open nodes that holds up work inside the fence, if there is any."""
+    """Return one cycle of tasks that block each other and hold up the given projects, or None."""
     links = tx.rows("SELECT from_id, to_id FROM loop_edges WHERE kind = 'blocks'")
     if not links:
         return None

@@ -1,4 +1,4 @@
-"""Keeps the index of one checkout's shared notes: a file with a store's tables, beside the store.
+"""Keeps a search index, in a file beside the store, of the team notes in a checkout.
 
 The file is never changed. An update is made on a copy in memory, which then replaces it, so
 neither a reader nor a writer takes a lock. It may be deleted at any time.
@@ -26,7 +26,7 @@ _FILES = """CREATE TABLE files (name INTEGER PRIMARY KEY, version TEXT NOT NULL,
 
 
 class IndexedFile(NamedTuple):
-    """What a shared note's file held when it was last read."""
+    """What the index records of one team note's file: its hashes, its note and any problem."""
 
     # A hash, since a name holds the first words of a text that may have been forgotten.
     name: int
@@ -44,7 +44,7 @@ class IndexedFile(NamedTuple):
 
 
 class IndexSummary(NamedTuple):
-    """What an index of shared notes was made from, how many it serves, and which it skipped."""
+    """Hashes that tell if an index of team notes is up to date, and what it holds and skips."""
 
     # Hashes of what it was made from: the listing of the files, and the user's own copies of the
     # texts with these digests. The first is 0 if some file must be read again.

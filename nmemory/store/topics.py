@@ -23,7 +23,7 @@ _STANDING = f"""SELECT capsule FROM topics other
 
 
 def standing(tx: Transaction, project: str, name: str, scope: str | None) -> list[int]:
-    """Return the versions of a topic that a note of this project and scope would supersede.
+    """Return a topic's unsuperseded versions, which a new note on that topic would replace.
 
     The current one comes first. Only a global note replaces another project's global one.
     """
@@ -34,7 +34,7 @@ def standing(tx: Transaction, project: str, name: str, scope: str | None) -> lis
 
 
 def latest(tx: Transaction, fence: Fence, name: str, now: int) -> dict[str, int]:
-    """Return each project's current version of a topic, or else its last, if inside the fence."""
+    """Return, by project, the number of the current note on a topic, or else of its last one."""
     sql = f"""SELECT s.project, s.id
         FROM (SELECT DISTINCT topic, project FROM topics WHERE topic = :topic) own
         CROSS JOIN state s ON s.id = (SELECT capsule FROM topics other JOIN state s ON id = capsule
@@ -51,7 +51,7 @@ def versions(tx: Transaction, number: int) -> list[int]:
 
 
 def successors(tx: Transaction, number: int) -> list[int]:
-    """Return what supersedes a capsule: by an edge, or else as the current version of its topic."""
+    """Return the capsules that replace a capsule: by a link, or else as its topic's newest."""
     sql = f"""SELECT other.capsule FROM {_SAME_TOPIC}
         WHERE own.capsule = ? AND other.standing = 1 AND other.stamp > own.stamp
         ORDER BY {_NEWEST} LIMIT 1"""
@@ -59,10 +59,8 @@ def successors(tx: Transaction, number: int) -> list[int]:
 
 
 def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, bool]:
-    """Replace these capsules' rows, and return which standing versions of their topics are current.
-
-    `facts` has what derived.py read of them.
-    """
+    """Reindex capsules' topics, and map each unsuperseded version to whether it is the newest."""
+    # `facts` has what derived.py read of them.
     sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
     touched = set(tx.rows(sql, ids=numbers))
     for row in facts:

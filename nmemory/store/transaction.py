@@ -23,7 +23,7 @@ def as_text(raw: bytes) -> str:
 
 
 def text_hash(text: str) -> int:
-    """Return a text's 64-bit hash, for indexes, which must hold no text that may be forgotten."""
+    """Return a text's 64-bit hash as an integer, for indexes that must not hold the text."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
@@ -82,12 +82,12 @@ class Transaction:
         return self.stream(sql, params, **named).fetchall()
 
     def records(self, kind: type[Row], source: str, params: Params = ()) -> list[Row]:
-        """Return the rows of `source`, a table and its clauses, in tuples named as its columns."""
+        """Select a named tuple's fields from `source`, a table and its clauses, as such tuples."""
         sql = f"SELECT {', '.join(kind._fields)} FROM {source}"
         return list(map(kind._make, self.stream(sql, params)))
 
     def record(self, kind: type[Row], source: str, params: Params = ()) -> Row | None:
-        """Return the first row that `records` would give, or None."""
+        """Return the first row of `source`, a table and its clauses, as a named tuple, or None."""
         return next(iter(self.records(kind, source, params)), None)
 
     def named_rows(self, sql: str, params: Params = (), /, **named: Any) -> list[SimpleNamespace]:

@@ -1,4 +1,4 @@
-"""Reads, writes and searches the turns of sessions. Their rules are in sql/turns.sql."""
+"""Reads, writes and searches turns: the messages of the conversations kept with sessions."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -25,24 +25,24 @@ def count(tx: Transaction, session: int) -> int:
 
 
 def get(tx: Transaction, session: int, uid: str) -> Turn | None:
-    """Return a turn or its stub. Its text is neither decoded nor checked."""
+    """Return a session's turn by uid, even if forgotten, with its text as unchecked bytes."""
     return rows.one(tx, Turn, "session = ? AND uid = ?", (session, uid))
 
 
 def are_all_undone(tx: Transaction, session: int) -> bool:
-    """Return whether a session has turns, and only such as an undone import left."""
+    """Return whether a session has turns, and all were erased by undoing their import."""
     sql = "SELECT 1 FROM turns WHERE session = ? AND reason IS NOT ?"
     return not tx.row(sql, (session, IMPORT_UNDONE)) and bool(count(tx, session))
 
 
 def known(tx: Transaction, wanted: Iterable[str]) -> set[str]:
-    """Return those of these turn uids that any session has."""
+    """Return those of the given turn uids that are stored, unless their import was undone."""
     sql = f"SELECT uid FROM turns WHERE uid IN {IDS} AND reason IS NOT :undone"
     return set(tx.column(sql, ids=wanted, undone=IMPORT_UNDONE))
 
 
 def within(tx: Transaction, span: Span) -> Iterator[NumberedTurn]:
-    """Yield the turns of a span in order, reading them only as they are asked for."""
+    """Yield a range of one session's turns in order, each with its number, reading lazily."""
     most = -1 if span.last is None else max(0, span.last - span.first + 1)
     where = "session = ? ORDER BY stamp, uid LIMIT ? OFFSET ?"
     turns = rows.select(tx, Turn, where, (span.session, most, span.first - 1))
@@ -65,7 +65,7 @@ def by_uids(tx: Transaction, session: int, wanted: Iterable[str]) -> Iterator[Nu
 
 
 def everything(tx: Transaction) -> Iterator[NumberedTurn]:
-    """Yield every turn and stub, session by session."""
+    """Yield every turn in the store, forgotten ones included, session by session."""
     for session in tx.column("SELECT DISTINCT session FROM turns ORDER BY session"):
         yield from within(tx, Span(session))
 
@@ -78,7 +78,7 @@ def citing(tx: Transaction, session: int) -> list[tuple[int, str]]:
 
 
 def withhold_cited(tx: Transaction) -> None:
-    """Keep the turns that a local-only note cites from ever leaving this store."""
+    """Make the turns that any local-only note cites local-only too, so that they do not sync."""
     tx.run(f"""UPDATE turns SET local_only = {_WITHHELD} WHERE id IN (
         SELECT t.id FROM attestations a CROSS JOIN capsules c ON c.id = a.capsule AND c.local_only
         CROSS JOIN turns t ON t.session = a.anchor_session AND instr(a.fingerprint, t.uid)
@@ -86,7 +86,7 @@ def withhold_cited(tx: Transaction) -> None:
 
 
 def put(tx: Transaction, turn: Turn) -> None:
-    """Add a turn or a stub, or replace the one with its uid."""
+    """Insert or replace a turn, and update the search index. A forgotten turn's text is erased."""
     where, params = "session = ? AND uid = ?", (turn.session, turn.uid)
     number, role = tx.row(f"SELECT id, role FROM turns WHERE {where}", params) or (None, None)
     if number is None:
@@ -115,7 +115,7 @@ def _index(tx: Transaction, number: int, text: str | None) -> None:
 
 
 def _placed(number: int, turn: Turn) -> NumberedTurn:
-    """Return a turn as it was read, with its number, decoded and checked against its hash."""
+    """Return a turn with its position number, its text decoded, and whether it is corrupt."""
     raw: Any = turn.text
     if raw is None:
         return NumberedTurn(number, turn, corrupt=turn.forgotten_at is None)
@@ -123,7 +123,7 @@ def _placed(number: int, turn: Turn) -> NumberedTurn:
 
 
 def forms(tx: Transaction, stems: Iterable[str]) -> dict[str, int]:
-    """Return the words in turns that have these stems, and how many turns hold each."""
+    """Return each indexed word of turns that has a given stem, with how many turns hold it."""
     holders: dict[str, int] = {}
     for wanted in stems:
         first = last = wanted

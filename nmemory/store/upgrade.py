@@ -85,10 +85,7 @@ def _convert_in_place(tx: Transaction, path: str) -> None:
 def copy_upgraded(
     source: Transaction, target: sqlite3.Connection, shown: str, *, with_index: bool
 ) -> None:
-    """Fill an empty database with a store's records, in the present format.
-
-    The source may be of any format, and is only read. Errors name it as `shown`.
-    """
+    """Copy a store of any format into an empty database, and upgrade only the copy."""
     is_rust, tx = schema.format_of(source, shown) == schema.RUST, Transaction(target)
     if not is_rust:
         source.copy_into(target)
@@ -102,7 +99,7 @@ def copy_upgraded(
 
 
 def upgrade_copy(tx: Transaction) -> None:
-    """Give the canonical tables the present format, and mark the derived ones as outdated."""
+    """Upgrade an older store's tables in place, and flag its indexes for a rebuild."""
     old_format = schema.format_of(tx, "The store")
     if not old_format or old_format == schema.FORMAT:
         return
@@ -126,7 +123,7 @@ def upgrade_copy(tx: Transaction) -> None:
 
 
 def add_stand_ins(tx: Transaction) -> bool:
-    """Let today's queries search a large older store in place, and return whether they now can."""
+    """Fake what a large old store lacks with temporary tables, and return whether it did so."""
     # Empty tables and default values stand in for what it lacks. They are temporary, so the file
     # stays as it is, and they go when the transaction is rolled back.
     is_small = tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size") <= _QUICKLY_COPIED

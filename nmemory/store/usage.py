@@ -1,4 +1,4 @@
-"""Counts the recalls of each capsule, and the terms that recall could not answer.
+"""Counts how often each capsule is retrieved, and the search terms that found nothing.
 
 The counts never sync, and may miss a recall.
 """
@@ -22,13 +22,13 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
 
 
 def recall_counts(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """Return the count and the last instant of recall, for those that were ever recalled."""
+    """Return, for each given capsule that was ever retrieved, how often and when it last was."""
     sql = f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}"
     return {capsule: (recalls, at) for capsule, recalls, at in tx.rows(sql, ids=capsules)}
 
 
 def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
-    """Return the capsules inside the fence that were recalled most often."""
+    """Return the capsules of the given projects that were retrieved most often."""
     sql = f"""SELECT capsule FROM usage CROSS JOIN state s ON s.id = capsule WHERE {inside(fence)}
         ORDER BY recalls DESC, last_at DESC, capsule LIMIT :most"""
     return tx.column(sql, fence=fence, most=most)
@@ -42,7 +42,7 @@ _IN_REACH = "FROM misses WHERE " + admits("coalesce(project, 'default')")
 
 
 def record_misses(tx: Transaction, terms: Iterable[str], now: int, project: str | None) -> None:
-    """Count a miss of each folded term, unless it is long or holds a forgotten word.
+    """Count each search term that found nothing, unless it is long or has a forgotten word.
 
     The caller leaves out secrets, which only show before a term is folded.
     """
@@ -62,18 +62,18 @@ def record_misses(tx: Transaction, terms: Iterable[str], now: int, project: str 
 
 
 def miss_count(tx: Transaction) -> int:
-    """Return how many misses are in reach, over all terms."""
+    """Return how many times a search term has found nothing in the caller's projects."""
     return tx.value(f"SELECT sum(count) {_IN_REACH}", fence=tx.reach) or 0
 
 
 def frequent_misses(tx: Transaction) -> list[tuple[str, int]]:
-    """Return each missed term in reach and its count, the most missed first."""
+    """Return the caller's projects' failed search terms with their counts, the highest first."""
     sql = f"SELECT term, sum(count) {_IN_REACH} GROUP BY term ORDER BY 2 DESC, term"
     return tx.rows(sql, fence=tx.reach)
 
 
 def forget_misses(tx: Transaction, words: set[str], gone: set[str]) -> None:
-    """Delete the misses that share a forgotten text's words, and bar the words now `gone`."""
+    """Delete the failed search terms that have any of `words`, and never log the words `gone`."""
     stems = set(map(stem, words))
     logged = tx.rows("SELECT id, term FROM misses")
     sharing = (row for row, term in logged if stems.intersection(map(stem, index_words(term))))
@@ -83,5 +83,5 @@ def forget_misses(tx: Transaction, words: set[str], gone: set[str]) -> None:
 
 
 def _blurred(salt: str, words: Iterable[str]) -> set[int]:
-    """Return hashes of words that are too short to tell which word each is of."""
+    """Return salted 20-bit hashes of words' stems, too short to reveal the words."""
     return {text_hash(salt + stem(word)) % (1 << _FORGOTTEN_BITS) for word in words}

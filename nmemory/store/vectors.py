@@ -23,7 +23,7 @@ class EmbeddingModel(NamedTuple):
 
 
 def packed(name: str, embedding: Sequence[float]) -> bytes:
-    """Return an embedding as little-endian float32. Raise if it then has no direction."""
+    """Return an embedding as float32 bytes. Raise if it is empty, all zero or too large."""
     limits.VECTOR.check(name, len(embedding))
     layout = f"<{len(embedding)}f"
     try:
@@ -59,7 +59,7 @@ def count(tx: Transaction) -> int:
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, EmbeddingModel]]:
-    """Yield each capsule past a number that has an embedding, with that embedding's model."""
+    """Yield the number and embedding model of each capsule after `after` that has an embedding."""
     sql = f"SELECT capsule, {_MODEL} FROM vectors WHERE capsule > :after AND {_IN_REACH} ORDER BY 1"
     listed = tx.stream(sql, fence=tx.reach, after=after or 0)
     return ((row[0], EmbeddingModel(*row[1:])) for row in listed)
@@ -71,11 +71,11 @@ def newest(tx: Transaction) -> int:
 
 
 def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the id and bytes of each later embedding of this dimension."""
+    """Yield the id and bytes of each embedding of a dimension whose id is above `last`."""
     sql = "SELECT id, vector FROM vectors WHERE id > ? AND length(vector) = ? ORDER BY id"
     return tx.stream(sql, (last, dimension * _FLOAT_BYTES))
 
 
 def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
-    """Return the capsule of each of these embeddings that has not been replaced or removed."""
+    """Return the capsule number of each given embedding id that still exists."""
     return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", ids=ids))

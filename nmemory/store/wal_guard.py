@@ -26,7 +26,7 @@ class Inodes(NamedTuple):
 
 
 def wait_for(attempt: Callable[[], bool], patience: float, path: str) -> None:
-    """Repeat an attempt until it succeeds, or raise after so many seconds that it is busy."""
+    """Call `attempt` until it returns true, or raise `store_busy` after `patience` seconds."""
     deadline = time.monotonic() + patience
     while not attempt():
         if time.monotonic() >= deadline:
@@ -54,7 +54,7 @@ def inode(path: str) -> int:
 
 
 def record(path: str, pair: Inodes) -> None:
-    """Record which WAL belongs to the store. One that cannot be written needs no record."""
+    """Write the inodes of a store and its WAL to the lock file, ignoring any failure."""
     if pair.wal and _recorded(path) != pair:
         with debug.ignoring(OSError):
             handle = os_calls.open_private(f"{path}.lock", os.O_WRONLY | os.O_CREAT)

@@ -73,7 +73,7 @@ class CheckRequest:
 
 
 class Audit(NamedTuple):
-    """The result of a check: the damage and the gaps that were found, and the journal's head."""
+    """The result of a store check: damage, lesser problems (gaps), and the journal's last hash."""
 
     damage: list[Finding]
     # None where the damage kept them from being looked for, or counted.
@@ -86,7 +86,7 @@ class Audit(NamedTuple):
     headlines: Mapping[str, str] = {}
 
     def headlines_of(self, gap: Finding) -> dict[str, str]:
-        """Return the first words of each capsule that a gap names, by id."""
+        """Return, by id, the first words of each note that a finding of the check names."""
         return {name: self.headlines[name] for name in gap.ids if name in self.headlines}
 
     @property
@@ -110,7 +110,7 @@ class Audit(NamedTuple):
 
 
 def check(context: Context, request: CheckRequest) -> Audit:
-    """Audit the whole store for damage and gaps."""
+    """Check the whole store for damage, and for lesser problems such as stale notes."""
     return start_check(context, request)()
 
 
@@ -143,7 +143,7 @@ def _as_damage(error: NMemoryError) -> Finding:
 
 
 def _with_gaps(context: Context, tx: Transaction, damage: list[Finding]) -> Audit:
-    """Return the audit of a store that can be read."""
+    """Look for problems such as stale notes, and return the check's result with the damage."""
     rows, head = journal.head(tx)
     # A capsule with no attestation cannot be loaded.
     can_load = all(finding.code != "incomplete" for finding in damage)
@@ -179,7 +179,7 @@ def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 
 def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[int, str]:
-    """Return the gap of each current capsule whose source has moved, changed or gone."""
+    """Map each current note whose cited source has moved, changed or gone to a code for which."""
     checkout = Checkout(context.roots, tx)
     gaps = {}
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):

@@ -1,4 +1,4 @@
-"""memory_consolidate: proposes merges, aliases and tier moves. Only the moves can be applied."""
+"""memory_consolidate: proposes notes to merge, archive or quarantine, and search aliases."""
 
 import sys
 from collections import defaultdict
@@ -34,7 +34,7 @@ class ConsolidateRequest:
 
 
 def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
-    """Return an upkeep plan for the notes in reach, and apply its tier moves if asked to."""
+    """Propose merges, aliases, and notes to archive or quarantine. Apply the last if asked."""
     with context.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
         doubles = listing.duplicates(tx, tx.reach)
@@ -98,7 +98,7 @@ def _due_moves(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
 
 
 def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[str, ...]]]]:
-    """Return the count of live capsules, all their words, and each one's words to compare.
+    """Return the count of the caller's notes, their vocabulary, and each note's words.
 
     The last come in two groups, untainted and tainted, which are never merged with each other.
     """
@@ -124,7 +124,7 @@ def _merge_proposal(group: Group) -> Reply:
 
 
 def _alias_proposals(missed: list[tuple[str, int]], vocabulary: set[str]) -> Iterator[Reply]:
-    """Yield each missed term with each word that it could mean, or else with None."""
+    """Yield alias suggestions: each failed search term with each similar stored word, or None."""
     by_start = defaultdict(list)
     for word in vocabulary:
         by_start[word[:_SAME_START]].append(word)

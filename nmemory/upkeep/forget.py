@@ -33,7 +33,7 @@ class ForgetRequest:
 
 
 class ForgetPlan(NamedTuple):
-    """What is to be forgotten. The records that quote one of its capsules go too."""
+    """The notes, conversation turns and other records that one forget command is to erase."""
 
     capsules: Sequence[Capsule] = ()
     # The ids of turns or of whole sessions, as a caller gave them.
@@ -74,7 +74,7 @@ class Forgotten(NamedTuple):
 
 
 def forget(context: Context, request: ForgetRequest) -> Forgotten:
-    """Forget one capsule that is not pinned, one report, or turns, in one transaction."""
+    """Erase the text of the note, turns or other record that an id names. Refuse a pinned note."""
     Fields().required("reason", request.reason, _WHY)
     plan = plan_forget(context, [request.id])
     with context.read() as tx:
@@ -88,7 +88,7 @@ def forget(context: Context, request: ForgetRequest) -> Forgotten:
 
 
 def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
-    """Return the plan for forgetting these ids, or raise if any of them names nothing."""
+    """Look up the notes, turns and other records to erase by id, or raise if one is unknown."""
     shared = serving.load_served_notes(context, ids)
     own, spans, reports = [], [], []
     with context.read() as tx:
@@ -106,7 +106,7 @@ def plan_forget(context: Context, ids: Sequence[str]) -> ForgetPlan:
 def forget_all(
     context: Context, plan: ForgetPlan, mode: ForgetMode, reason: str
 ) -> list[Forgotten]:
-    """Carry out a plan in short transactions, the last of which erases the file's bytes."""
+    """Erase all that a plan names and the records that quote it, and return a result for each."""
     fields = Fields()
     reason = fields.required("reason", reason, _WHY)
     notes = list(plan.capsules)
@@ -159,7 +159,7 @@ def forget_all(
 
 
 def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
-    """Return the records that quote a plan's capsules, and are not in the plan themselves."""
+    """Return the turns and other records that quote notes to be forgotten, but are not listed."""
     # A note can be quoted only where it was visible.
     texts = [
         (note.content, tx.reach if note.scope == "global" else Fence(note.project))
@@ -172,7 +172,7 @@ def unplanned_quotes(tx: Transaction, plan: ForgetPlan) -> list[StoredText]:
 def _forget_capsules(
     writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str
 ) -> Iterator[Forgotten]:
-    """Forget notes, and yield each one's marker with the copies that keep its text."""
+    """Erase notes, and yield each one's tombstone with the ids of its copies in other projects."""
     tx = writer.tx
     for note in (note for note in notes if is_shared(note.id)):
         # A teammate's note gets a row with no text, whose tombstone keeps it from being served.
@@ -221,7 +221,7 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
 
 
 def _existing_report(tx: Transaction, given: str) -> StoredText:
-    """Return the outcome, preference or alias that an id names, or raise if it is not in reach."""
+    """Return the outcome, preference or alias with an id in the caller's projects, or raise."""
     for record in stored_texts.read(tx, only_turns=()):
         if record.id == given and record.may_be_in(tx.reach):
             return record
