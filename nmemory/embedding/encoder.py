@@ -78,7 +78,7 @@ class Weights:
         return np.require(numbers.reshape(shape), np.float32, "A")
 
     def fingerprint(self) -> int:
-        """Return a hash that tells models apart. Samples do, as training changes the whole file."""
+        """Return a hash that identifies the model, from the file's header and sampled bytes."""
         digest = hashlib.blake2b(self._data[: self._start], digest_size=8)
         for start in range(self._start, len(self._data), len(self._data) // _SAMPLES + 1):
             digest.update(self._data[start : start + _SAMPLE_BYTES])
@@ -165,7 +165,7 @@ def _gelu(x: Floats) -> Floats:
 
 
 def packed(vectors: Floats) -> bytes:
-    """Return vectors at one byte a dimension, which moves a cosine by less than 0.002."""
+    """Quantize vectors to one byte a dimension, which moves a cosine by less than 0.002."""
     rows = np.empty(len(vectors), packed_type(vectors.shape[1]))
     steps = np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True)))
     rows["steps"], rows["size"] = steps, 1 / np.linalg.norm(steps, axis=1)
@@ -173,7 +173,7 @@ def packed(vectors: Floats) -> bytes:
 
 
 def packed_type(dimension: int) -> np.dtype[np.void]:
-    """Return the type of a stored vector: signed bytes, then what scales them to unit length."""
+    """Return the NumPy dtype of a stored vector: signed bytes, then their scale factor."""
     return np.dtype([("steps", np.int8, (dimension,)), ("size", "<f4")])
 
 
@@ -207,7 +207,7 @@ class Encoder:
             return rows
 
     def encode_packed(self, texts: Sequence[str]) -> bytes:
-        """Return the texts' vectors as a store keeps them."""
+        """Embed texts, and return their vectors quantized to bytes for storage."""
         return packed(self.encode(texts))
 
     def measure_scale(self) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Gives notes their vectors, if a model is in use. Without one, NumPy is never loaded.
+"""Computes and stores notes' embeddings, if a model is in use. Without one, NumPy is not loaded.
 
 Encoding is slow, so it happens after the write that brought a text, with no lock held. A note
 that has to wait for its vector is found by its words meanwhile.
@@ -42,7 +42,7 @@ def encoder_for(context: Context) -> "Encoder | None":
 
 
 def load(folder: str) -> "Encoder":
-    """Return the model in a folder, which a process keeps until its file of weights changes."""
+    """Load the embedding model in a folder, cached until its file of weights changes."""
     path = os.path.join(folder, "model.safetensors")
     # If it is missing, the encoder says what is wrong with the folder.
     status = os.stat(path) if os.path.isfile(path) else None
@@ -85,7 +85,7 @@ def after_a_write(
 
 
 def before_a_recall(context: Context) -> int:
-    """Encode some of the notes that were written without the model. Return how many still wait."""
+    """Embed a few of the notes that lack a vector, and return how many still lack one."""
     with debug.ignoring(NMemoryError):
         if encoder := encoder_for(context):
             sum(encode_waiting(context, encoder, _BEFORE_A_RECALL, waits=False))
@@ -97,10 +97,8 @@ def before_a_recall(context: Context) -> int:
 def encode_waiting(
     context: Context, encoder: "Encoder", most: int, *, waits: bool = True
 ) -> Iterator[int]:
-    """Encode up to `most` notes that lack a vector, newest first, and yield the size of each batch.
-
-    Unless it `waits`, it stops when the store cannot be written at once.
-    """
+    """Embed and save up to `most` notes that lack a vector, and yield the size of each batch."""
+    # Unless it `waits`, it stops when the store cannot be written at once.
     store, model = context.store, encoder.fingerprint
     with store.read() as tx:
         numbers = model_vectors.lacking(tx, model, most) if waiting(tx, encoder) else []
@@ -110,7 +108,7 @@ def encode_waiting(
     scale = scale or encoder.measure_scale()
 
     def save(encoded: dict[int, list[str]], vectors: dict[int, bytes], tx: Transaction) -> None:
-        """Store the vectors, but none for a note that was forgotten or reworded meanwhile."""
+        """Store notes' new vectors, except for notes forgotten or reworded during encoding."""
         model_vectors.put_scale(tx, model, scale)
         for number, texts in model_vectors.texts(tx, encoded).items():
             if texts == encoded[number]:

@@ -27,7 +27,7 @@ class TextTokenizer:
         self._is_first = True
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return the ids of each text's first pieces, between the model's start and end marks."""
+        """Return each text's token ids, truncated, with the model's start and end tokens."""
         texts = [text[: self._most * _CHARACTERS_A_TOKEN] for text in texts]
         is_first, self._is_first = self._is_first, False
         if is_first and len(texts) == 1 and len(texts[0]) <= _SHORT and self._can_be_narrowed():
@@ -69,7 +69,7 @@ class TextTokenizer:
         return [start, *(kept[place] for place in inner), end]
 
     def _normalized(self, text: str) -> str:
-        """Return a text as the tokenizer normalizes it, by way of a vocabulary of single bytes."""
+        """Return a text after the tokenizer's normalization, such as lower-casing."""
         single_bytes = {f"<0x{byte:02X}>": byte for byte in range(256)}
         model = {"type": "BPE", "vocab": single_bytes, "merges": [], "byte_fallback": True}
         return bytes(self._with_model(model).encode(text, add_special_tokens=False).ids).decode()

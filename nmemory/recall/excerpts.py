@@ -1,4 +1,4 @@
-"""Finds the passage of a text that holds the words that matched, with what may reverse it."""
+"""Picks the passage of a note that matches a search, with context such as a "Rejected" label."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _BLOCK = (
 
 
 def excerpt(content: str, words: Set[str]) -> str | None:
-    """Return the passage with the most of these words, or None if the headline has them all."""
+    """Return the passage that best matches the words, or None if it adds none to the headline."""
     shown = headline(content)
     # Without its ellipsis most headlines are ASCII, which needs no Unicode pattern compiled.
     lacking = words - set(index_words(shown[:-1])) if shown.endswith("…") else None
@@ -51,7 +51,7 @@ def excerpt(content: str, words: Set[str]) -> str | None:
 
 
 def _with_context(content: str, start: int, end: int) -> str:
-    """Return a passage with the rest of its item, after the heading or lead-in that it is under."""
+    """Extend a passage to its paragraph or list item, and put its heading or lead-in first."""
     # Any of those may say "Rejected" or "Forbidden". Of a long item, only such verdicts are kept.
     before = content[max(0, start - _LOOK_BACK) : start + 1]
     above = before[: max((cut.start() + 1 for cut in re.finditer(_ITEM_START, before)), default=0)]
@@ -70,7 +70,7 @@ def _with_context(content: str, start: int, end: int) -> str:
 
 
 def _pieces_holding(content: str, words: Set[str]) -> list[tuple[int, int, Set[str]]]:
-    """Return the start and end of each sentence or line that has any of the words, with those."""
+    """Return the start, end and matching words of each sentence or line with a sought word."""
     pieces: list[tuple[int, int, Set[str]]] = []
     repeats: Counter[str] = Counter()
     sought = set(words)

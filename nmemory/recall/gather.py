@@ -1,4 +1,4 @@
-"""Finds a query's matches in every source, and makes one order and one set of counts of them."""
+"""Runs a search in every store, and merges the matches into one ranking and one set of counts."""
 
 import heapq
 from collections import Counter, deque
@@ -28,10 +28,10 @@ _EXCLUSIONS = ("corrupt", WEAK, *(state.reason for state in STATES[1:]), UNVERIF
 
 
 class NoteSearch:
-    """One source's matching notes, each either eligible or excluded for a reason.
+    """Loads one store's matching notes in rank order, and tracks which are excluded and why.
 
-    The lane sorts them by the index alone. Reading one can still exclude it, so ask for the
-    `summary` last. `peers` are the earlier searches that count as the same store.
+    Loading a note can still exclude it, so ask for the `summary` last. `peers` are the earlier
+    searches that count as the same store.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class NoteSearch:
             search.confirm_absence(self._tx, query_words(asked))
 
     def _stored_first(self) -> Iterator[int]:
-        """Yield the lane's order, with imported Markdown after the notes that someone stored."""
+        """Yield the matches' ids in rank order, but with notes imported from Markdown last."""
         imported = imported_files.notes_of(self._tx) & self.eligible
         stored = self.eligible - imported if imported else set()
         order, waiting = self._lane.order(), []
@@ -64,7 +64,7 @@ class NoteSearch:
         yield from chain(waiting, order)
 
     def close(self) -> None:
-        """Let go of the lane's order, whose open query would keep the store's view from ending."""
+        """Drop the iterator of matches, whose open query would keep the read from ending."""
         self._unloaded = iter(())
 
     def exclude(self, number: int, reason: str) -> None:
@@ -72,11 +72,11 @@ class NoteSearch:
         self._excluded[number] = reason
 
     def closest(self) -> list[int]:
-        """Return every note that could become a near miss, best first."""
+        """Return the ids of the notes excluded only for matching too weakly, best first."""
         return [number for number in self._lane.closest() if self._excluded.get(number) == WEAK]
 
     def load_ahead(self) -> bool:
-        """Load the next batch if none waits, excluding corrupt notes. Return whether any waits."""
+        """Load the next intact matches if none are queued, and return whether any now are."""
         size = min(self._request.limit or _BATCH, _BATCH)
         while not self._loaded and (numbers := list(islice(self._unloaded, size))):
             intact = [note for note in capsules.load(self._tx, numbers) if not note.corrupt]
@@ -87,7 +87,7 @@ class NoteSearch:
         return bool(self._loaded)
 
     def ranked(self) -> Iterator[Result]:
-        """Yield the evidence, best first, checked only against its hash."""
+        """Yield results best first, skipping corrupt, weak and duplicate notes."""
         rank = 0
         while self.load_ahead():
             capsule = self._loaded.popleft()
@@ -104,18 +104,18 @@ class NoteSearch:
                 yield Result(Evidence.of(capsule), hit, capsule.decayed_weight(self._within.now))
 
     def offers_text_of(self, capsule: Capsule) -> bool:
-        """Return whether an eligible note here has a capsule's text, under any project's name."""
+        """Return whether one of this search's valid matches has the same text as a capsule."""
         return not self.eligible.isdisjoint(capsules.copies(self._tx, capsule.key))
 
     def checked(self, evidence: Evidence) -> Evidence:
-        """Return evidence with its anchor checked, and its labels, corrections and conflicts."""
+        """Check a found note's anchor, and add its labels, corrections and conflicts."""
         tx, now, capsule = self._tx, self._within.now, evidence.stored
         evidence = evidence.checked(tx, self.source.checkout, now, self._facts[capsule.id])
         add_conflicts = self.source.add_conflicts
         return self.source.named(add_conflicts(evidence) if add_conflicts else evidence)
 
     def summary(self) -> Recall:
-        """Return the counts, near misses and unmatched words, as a recall with no results."""
+        """Return this store's match counts, near misses and unmatched words, but no results."""
         near_misses = [] if self.eligible else self._near_misses()
         excluded = Counter(self._excluded.values())
         named = filter(None, (parse_id("cap", term) for term in self._request.searchable_terms()))
@@ -127,7 +127,7 @@ class NoteSearch:
         return Recall(self._request, [], matched, excluded, near_misses, unmatched, warning)
 
     def _near_misses(self) -> list[Result]:
-        """Return the current notes that lacked only support, and exclude any that are corrupt."""
+        """Return the best few notes that matched too weakly, and mark any corrupt ones."""
         closest = self.closest()[:_AUDITED]
         suspects = [*closest, *islice(self._excluded, _AUDITED)]
         loaded = {capsule.id: capsule for capsule in capsules.load(self._tx, suspects)}
@@ -144,7 +144,7 @@ Match = tuple[NoteSearch, Result]
 
 
 def gather(sources: Sequence[Source], query: Query, as_line: AsLine | None) -> Recall:
-    """Search each source, and return the results that fit, with counts of all that was left out."""
+    """Search every store, and return the best results that fit the budget, with match counts."""
     filters: dict[Source, Filter] = {}
     lanes: dict[Source, Lane] = {}
     for source in sources:
@@ -178,7 +178,7 @@ def gather(sources: Sequence[Source], query: Query, as_line: AsLine | None) -> R
 
 
 def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
-    """Return a source's filter, and its lane by path, time or terms unless it needs the judge."""
+    """Return a store's filter, and its matches by path, time or terms; None for a question."""
     request, within = query.request, query.within
     question, terms = request.searchable_question(), request.searchable_terms()
     if path := request.searchable_path():
@@ -195,7 +195,7 @@ def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
 
 
 def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
-    """Add to a lane the notes on files that the query names, and those near its embedding."""
+    """Add matches by named file or by embedding to a search, and apply `verified_only`."""
     request = query.request
     # Beside a question, terms only help rank.
     text = request.searchable_question() or "\n".join(request.searchable_terms())
@@ -215,7 +215,7 @@ def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
 
 
 def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
-    """Keep one copy of each note: the shared one, else the user's, else the first store's."""
+    """Drop matches duplicated across stores, keeping the team's copy, else the user's or first."""
     # What the user has ruled out is excluded in the `--also` stores too.
     own, *shared = (notes for notes in searches if not notes.source.prefix)
     for notes in shared:
@@ -240,7 +240,7 @@ def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
 
 
 def _in_one_order(searches: list[NoteSearch], query: Query) -> Iterator[Result]:
-    """Merge the sources' rankings, keeping each one's order, and check each result when asked."""
+    """Merge the stores' rankings into one, and check each result's anchor as it is yielded."""
     stores = [
         heapq.merge(*map(_matches, peers), key=partial(_place_in_a_store, query))
         for _, peers in groupby(searches, lambda notes: notes.source.prefix)
@@ -259,7 +259,7 @@ def _in_one_order(searches: list[NoteSearch], query: Query) -> Iterator[Result]:
 
 
 def _place_in_a_store(query: Query, match: Match) -> tuple[float, ...]:
-    """Order the notes of sources that were judged together as a lane does."""
+    """Return the sort key that merges own and team notes: file matches first, then by score."""
     # Not every source has vectors, so where a model has had a say, support replaces the score.
     capsule, hit = match[1].evidence.stored, match[1].hit
     is_on_file = hit.matched_by("path")
@@ -269,7 +269,7 @@ def _place_in_a_store(query: Query, match: Match) -> tuple[float, ...]:
 
 
 def _place_among_stores(match: Match) -> tuple[float, int]:
-    """Order by support and by how many terms match, since scores compare only within a store."""
+    """Return the sort key across stores: how well a note answers, then how many terms match."""
     hit = match[1].hit
     return -(hit.support or 0), -len(hit.matched_terms)
 

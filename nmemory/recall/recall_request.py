@@ -72,14 +72,14 @@ class RetrieveRequest:
         return self.question if query_words(self.question or "") else None
 
     def searchable_terms(self) -> list[str]:
-        """Return the distinct terms that have a word in them."""
+        """Return the distinct search terms that contain a letter or digit."""
         return list(dict.fromkeys(term.strip() for term in self.terms or () if query_words(term)))
 
     def searchable_path(self) -> str:
         return (self.path or "").strip()
 
     def is_weak(self, hit: Hit) -> bool:
-        """Return whether a match lacks support, and no embedding makes up for it."""
+        """Return whether a match is below `min_support` and not saved by vector similarity."""
         is_similar = hit.similarity is not None and hit.similarity >= self.min_similarity
         return hit.support is not None and hit.support < self.min_support and not is_similar
 
@@ -92,7 +92,7 @@ class RetrieveRequest:
 
 
 class Query:
-    """A request as it is put to every source, with its filter and its question's vector."""
+    """A search request with its filter, and its question's vector if a model is in use."""
 
     # No NamedTuple: that would compile the quoted type, which slows the hook's start.
     def __init__(
@@ -100,5 +100,4 @@ class Query:
     ) -> None:
         self.request = request
         self.within = within
-        # None unless a model is in use.
         self.encoded = encoded

@@ -1,4 +1,4 @@
-"""What a recall found, how much of it fits the budget, and the reply that it becomes."""
+"""Holds a search's results, trims them to the token budget, and builds the JSON reply."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +22,7 @@ _MOST_LINKED = 3
 
 
 class Result(NamedTuple):
-    """One piece of evidence, and why it matched."""
+    """One note or transcript turn that a search found, with why and how well it matched."""
 
     evidence: Evidence
     hit: Hit
@@ -33,7 +33,6 @@ class Result(NamedTuple):
     copies: int = 0
     # Its entry in the reply, if that was already made to see whether it fits the budget.
     entry: Reply | None = None
-    # How much of the token budget it takes.
     tokens: int = 0
 
     def with_excerpt(self) -> "Result":
@@ -41,7 +40,7 @@ class Result(NamedTuple):
         return self._replace(excerpt=excerpt(self.evidence.text, self.hit.words))
 
     def reply(self) -> Reply:
-        """Return this result as an entry of the reply's `results`."""
+        """Return this result as one entry in the `results` list of a search's JSON reply."""
         evidence, capsule = self.evidence, self.evidence.capsule
         standing: Reply = {}
         checked: Reply = {}
@@ -105,7 +104,7 @@ AsLine = Callable[[Result], str]
 
 
 class Recall(NamedTuple):
-    """The answer to one recall: the results that fit, and counts of all that was left out."""
+    """The answer to one search: the results that fit the budget, and counts of those left out."""
 
     request: RetrieveRequest
     results: list[Result]
@@ -129,12 +128,12 @@ class Recall(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        """The verdict: there is evidence, there are only excluded matches, or there is nothing."""
+        """`grounded`, `missing_evidence` if all matches were excluded, or `abstain` if none."""
         return "grounded" if self.matched else "missing_evidence" if self.excluded else "abstain"
 
     @property
     def trimmed(self) -> int:
-        """How many pieces of evidence did not fit the limit or the budget."""
+        """How many valid matches were left out to fit the result limit or the token budget."""
         return self.matched - sum(1 + result.copies for result in self.results)
 
     @property
@@ -143,7 +142,7 @@ class Recall(NamedTuple):
 
     @property
     def reason(self) -> str:
-        """A sentence that says why the recall is not grounded."""
+        """A sentence that tells the caller why the search found no usable note."""
         if not self.excluded:
             return "Nothing stored matches. Do not answer from memory."
         if self.excluded.keys() == {WEAK}:
@@ -154,7 +153,7 @@ class Recall(NamedTuple):
 
     @property
     def hint(self) -> str:
-        """What the caller can try next, if the recall is not grounded."""
+        """Advice after a failed search: read a near miss, or search the transcripts too."""
         steps = []
         if self.near_misses:
             steps.append(
@@ -221,7 +220,7 @@ def within_budget(
 
 
 def add_links(context: Context, tx: Transaction, results: list[Result], budget: int) -> None:
-    """Set `linked` in the results' entries: neighbours of their own project, or global ones."""
+    """Add to each result's JSON up to three current notes linked to it, if the budget allows."""
     notes = (result.evidence.capsule for result in results if not result.evidence.prefix)
     own = {note.id: note for note in notes if note and not is_shared(note.id)}
     neighbours, now = edges.neighbours(tx, list(own)), context.clock()

@@ -1,4 +1,4 @@
-"""memory_retrieve: evidence with its source, or a plain statement that there is none."""
+"""Implements memory_retrieve, which searches for notes and says so plainly if none matches."""
 
 from collections.abc import Container
 
@@ -18,7 +18,7 @@ from nmemory.workspace.drift import Checkout
 
 
 def retrieve(context: Context, request: RetrieveRequest, as_line: AsLine | None = None) -> Recall:
-    """Recall, record which notes were used or which words were missed, and add any warnings."""
+    """Search for notes, record which were returned or which words missed, and add warnings."""
     unindexed = indexing.before_a_recall(context) if request.question else 0
     recall = look_up(context, request, as_line)
     _record_use(context, recall)
@@ -51,7 +51,7 @@ def look_up(
     as_line: AsLine | None = None,
     patience: float | None = None,
 ) -> Recall:
-    """Recall without recording anything, passing over `--also` stores that cannot be read.
+    """Search for notes without recording their use, and skip unreadable `--also` stores.
 
     It goes by words alone if a model takes more than `patience` seconds over the question.
     """
@@ -88,7 +88,7 @@ def _search(
 def _query_of(
     context: Context, request: RetrieveRequest, patience: float | None
 ) -> tuple[Query, str | None]:
-    """Return the query, with its vector if a model is in use, or else why that model gave none."""
+    """Return a query with the question's vector if a model gives one, and any model failure."""
     within, question = request.within(context), request.searchable_question()
     if not (question and (folder := indexing.chosen_folder(context))):
         return Query(request, within), None
@@ -127,7 +127,7 @@ def _record_use(context: Context, recall: Recall) -> None:
 
 
 def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
-    """Return the terms and the question's unmatched words, but none that came with a secret."""
+    """Return the words to log for a failed search, leaving out any that came with a secret."""
     # A secret shows only in its setting and before it is folded, so the whole text is judged.
     from nmemory.safety.secrets.masking import mask
 
@@ -141,7 +141,7 @@ def _missed_words(request: RetrieveRequest, unmatched: list[str]) -> list[str]:
 
 
 def _repeated_miss(context: Context, recall: Recall) -> str | None:
-    """Count a recall that found no evidence, and say so from its third time on a connection."""
+    """Return a warning if this same request has now found nothing three or more times."""
     asked, counts = fold(repr(vars(recall.request))), context.last_session.misses
     count = counts.pop(hash(asked), 0) + 1
     if recall.matched:

@@ -24,7 +24,7 @@ class OtherStoreError(Exception):
 
 
 class Source(NamedTuple):
-    """One place that a recall searches, with the checkout that its anchors are checked against."""
+    """One store or index of shared notes to search, with the checkout for checking its anchors."""
 
     tx: Transaction
     checkout: Checkout
@@ -40,7 +40,7 @@ class Source(NamedTuple):
     withheld: frozenset[int] = frozenset()
 
     def reading(self) -> AbstractContextManager[None]:
-        """Turn a failure in this block into `OtherStoreError`, if this is an `--also` store."""
+        """Return a context in which an `--also` store's failure becomes `OtherStoreError`."""
         return _blamed_on(self.path) if self.prefix and self.path else nullcontext()
 
     def unverified(self, numbers: Set[int]) -> Set[int]:
@@ -50,7 +50,7 @@ class Source(NamedTuple):
         return numbers - {note.id for note in checkable if check(note).drift == "unchanged"}
 
     def named(self, evidence: Evidence) -> Evidence:
-        """Return evidence with this source's path, and with its prefix on every id."""
+        """Return a found note labelled with this store's path, and its ids with the prefix."""
         return evidence.in_store(self.path, self.prefix) if self.path else evidence
 
 
@@ -58,10 +58,7 @@ class Source(NamedTuple):
 def open_sources(
     context: Context, within: Filter, skipped: Container[str]
 ) -> Iterator[tuple[list[Source], str | None]]:
-    """Yield the sources, the user's store first, and a notice of shared notes that are not served.
-
-    `skipped` has the paths of the `--also` stores to leave out.
-    """
+    """Yield the open stores to search, the user's first, and a notice of withheld shared notes."""
     with ExitStack() as stack:
         team = stack.enter_context(serving.reading(context, within.fence))
         tx = stack.enter_context(context.read(within.fence))

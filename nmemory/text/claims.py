@@ -75,7 +75,7 @@ class Claim(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """What a note is about, by the stems of its words."""
+    """The word stems that say what a note is about, split into names and everyday words."""
 
     # Notes in conflict have the same names. Their everyday words may differ a little.
     names: set[str]
@@ -83,10 +83,10 @@ class Subject(NamedTuple):
 
 
 def subjects(content: str, words: Sequence[str]) -> list[Subject]:
-    """Return a note's subject, and another without its value if it gives one in words."""
-    # `words` are its indexed ones. Two notes in conflict have the same names in one of these. It
-    # runs at every write, so it is far cheaper than `claim`. It shapes the index: a change must
-    # raise `store.schema.INDEX_VERSION`.
+    """Return the word stems under which a note is indexed for finding notes that contradict it."""
+    # A second subject leaves out a value given in words. Notes in conflict have the same names in
+    # one of them. It runs at every write, so it is far cheaper than `claim`. It shapes the index:
+    # a change must raise `store.schema.INDEX_VERSION`.
     if len(content) > LONGEST:
         return []
     value, rest, _ = _preference(content) or (*_named_value(content), None)
@@ -100,7 +100,7 @@ def could_conflict(one: Set[str], other: Set[str]) -> bool:
 
 
 def claim(content: str) -> Claim | None:
-    """Parse what a note claims, or return None if it is too long or too bare to conflict."""
+    """Parse a note into subject, values and negation, or None if too long or without a subject."""
     whole = _parsed(content) if len(content) <= LONGEST else None
     if whole is None:
         return None
@@ -136,7 +136,7 @@ def _subject(text: str, words: Sequence[str]) -> Subject:
 
 @lru_cache(maxsize=1 << 16)
 def _name_or_wording(word: str) -> tuple[str, str]:
-    """Return (stem, "") for a name, ("", stem) for an everyday word, and blanks for a value."""
+    """Return (stem, "") for a distinctive word, ("", stem) for an everyday one, else blanks."""
     if is_unspaced(word):
         # It goes by character, since a pair may straddle a negation.
         return "", word if len(word) == 1 and word not in _NEGATING_CHARACTERS else ""
@@ -187,7 +187,7 @@ def _parsed(content: str) -> Claim | None:
 
 
 def _named_value(content: str) -> tuple[str, str]:
-    """Split a note into a value in words, as in "the region is us-east-1", and the rest."""
+    """Return the value that a note states in words, as in "region is us-east-1", and the rest."""
     # Every write comes here, so it compiles no pattern.
     tokens = content.replace("=", " = ").replace(": ", " : ").split()
     bare = [token.strip("`'\"()").rstrip("`'\").,;!") for token in tokens]
@@ -218,20 +218,20 @@ def _named_value(content: str) -> tuple[str, str]:
 
 
 def _leads_to_a_value(before: list[str], last: str) -> bool:
-    """Return True for "the logs go to /var/log", but not "the timeout is 30 s in staging"."""
+    """Return whether a last word is a value ("logs go to /var/log"), not a case ("in staging")."""
     has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
     is_one_of_many = last in _SETTINGS or "depends" in before or "depend" in before
     return not has_one and not is_one_of_many
 
 
 def _only_wording(differing: list[str], size: int) -> bool:
-    """Return whether the words that two subjects do not share are few, and none is a name."""
+    """Return whether two notes' subjects differ only in a few everyday words."""
     plain = all(commonness(word) == "everyday" or is_unspaced(word) for word in differing)
     return plain and len(differing) <= size // 2 - any(map(is_unspaced, differing))
 
 
 def _one_value_differs(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Return whether just one value or unit differs. 60 s is the same as 1 minute."""
+    """Return whether two lists of values differ in just one value or unit; 60 s equals 1 min."""
     units = _UNITS.split()
     mine, theirs = ([value for value in side if value not in units] for side in (one, other))
     spelled = [{_unit(value) for value in side if value in units} for side in (one, other)]

@@ -139,7 +139,7 @@ _SYNONYMS = """
 
 
 def commonness(word: str, *, in_a_task: bool = False) -> Commonness:
-    """Return how common a word is in plain English, or in a task, where "fix" is everyday too."""
+    """Classify an English word as everyday, familiar or rare. In a task, "fix" is everyday."""
     if in_a_task and stems_of(word)[0] in _groups(_ROUTINE):
         return "everyday"
     found = _commonness().get(stems_of(word)[0], "rare")
@@ -157,7 +157,7 @@ def stems_of(word: str) -> tuple[str, ...]:
 
 
 def synonym_stems(word: str) -> list[str]:
-    """Return the stems of the words that programmers use for this one."""
+    """Return the stems of a word's synonyms in programming, such as "folder" for "directory"."""
     own = stems_of(word)[0]
     return [other for other in _groups(_SYNONYMS).get(own, ()) if other != own]
 

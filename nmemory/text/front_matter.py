@@ -48,17 +48,17 @@ class FrontMatter:
             self._fields = _with_standard_names(nested) | self._fields
 
     def text(self, *names: str) -> str | None:
-        """Return the value of the first of these fields that holds text."""
+        """Return the value of the first of the named fields that is a non-empty string."""
         values = map(self._fields.get, names)
         return next((v.strip() for v in values if isinstance(v, str) and v.strip()), None)
 
     def is_set(self, name: str) -> bool:
-        """Return whether a field is there with any value but false, no, off, 0 or null."""
+        """Return whether a field has a text value other than false, no, off, 0 or null."""
         return not _FALSE.match(self.text(name) or "")
 
     @property
     def globs(self) -> list[str]:
-        """Return `globs`, `applyTo`, `paths` or `fileMatchPattern`, however they are listed."""
+        """Return the file globs under `globs`, `applyTo`, `paths` or `fileMatchPattern`."""
         written = " ".join(_GLOBS.findall(self.source[:_LONGEST_YAML]))
         globs = _GLOB.findall(re.sub(r"\s#.*", "", written))
         return [g.removeprefix("./") for g in globs if g not in ("-", "|", ">", "null", "~")]
@@ -76,7 +76,7 @@ class FrontMatter:
 
 
 def parse_fields(source: str) -> tuple[dict[str, Any], bool]:
-    """Return a block's fields by their lower-case names, and whether all were understood."""
+    """Parse YAML front matter leniently, and return its fields and whether all were valid."""
     # People write `applies_to: *.py` and `source: RFC: retries`, which YAML takes only in quotes.
     # Such a block is read one field at a time, so that one field cannot spoil another.
     source = _LINE_START.sub(lambda start: start[0].replace("\xa0", " "), source)
@@ -97,7 +97,7 @@ def parse_fields(source: str) -> tuple[dict[str, Any], bool]:
 
 
 def _split(text: str) -> tuple[str, list[str]]:
-    """Return the YAML of all blocks, and the file's lines with those of the blocks left blank."""
+    """Return a file's front matter as YAML, and its lines with the front matter blanked out."""
     # Tools that add a block of their own leave the earlier one under it.
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     sources, end = [], 0
@@ -111,7 +111,7 @@ def _split(text: str) -> tuple[str, list[str]]:
 
 
 def _holds_only_fields(source: str) -> bool:
-    """Tell front matter from ordinary text between two horizontal rules."""
+    """Return whether the text between two `---` lines is YAML fields, and not ordinary prose."""
     lines = source.split("\n")
     outer = [line for line in lines if line.strip() and line[0] not in " \t-#"]
     return bool(outer and lines[0].strip()) and all(map(_FIELD_NAME.match, outer))
@@ -126,7 +126,7 @@ def _parse_yaml(source: str) -> dict[str, Any] | None:
 
 
 def _is_too_deep(source: str) -> bool:
-    """Check the nesting with the parser alone: the loader would overflow the C stack."""
+    """Return whether YAML nests so deeply that loading it could overflow the C stack."""
     steps = (
         isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         for event in yaml.parse(source, _LOADER)

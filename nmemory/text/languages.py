@@ -93,7 +93,7 @@ def forms(word: str, languages: Languages, starting_with: StartingWith) -> dict[
 
 
 def _best_fitting(codes: list[str], text: str, least: int) -> Languages:
-    """Return the languages with the most stop words in a text, if `least` or more."""
+    """Return the languages with the most stop words in a text, if they have at least `least`."""
     # Words are compared as they are spelled, since folding every list would slow the hook.
     spelled = re.sub(r"[ -@[-`{-¿’]", " ", unicodedata.normalize("NFC", text.lower())).split()
     words = {word for word in spelled if len(word) > 1 or not word.isascii()}
@@ -104,7 +104,7 @@ def _best_fitting(codes: list[str], text: str, least: int) -> Languages:
 
 @cache
 def _stop_words() -> dict[str, list[str]]:
-    """Read the file of the stopwordsiso package. Importing that would slow the hook by a third."""
+    """Return stop words by language from stopwordsiso's file, since importing it is slow."""
     spec = PathFinder.find_spec("stopwordsiso")
     assert spec and spec.origin
     with open(os.path.join(os.path.dirname(spec.origin), "stopwords-iso.json"), "rb") as file:

@@ -69,7 +69,7 @@ def _may_hold_path(word: str) -> bool:
 
 
 def _trimmed(path: str) -> str:
-    """Remove a full stop after a path, and the `@` with which hosts attach a file."""
+    """Strip a path's leading `@` and trailing full stop, and turn backslashes into slashes."""
     return path.removeprefix("@").rstrip(".").replace("\\", "/")
 
 

@@ -24,7 +24,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def verdicts(text: str) -> list[str]:
-    """Return a text's verdicts, such as "Rejected.", which no excerpt or cut may drop."""
+    """Return a text's bold labels and sentences of one or two words, such as "Rejected."."""
     lines = f"{text[:_READ]}{text[_READ:][-_READ:]}".splitlines()
     return [verdict for line in lines for verdict in re.findall(VERDICT, line.lstrip("-+# "))]
 

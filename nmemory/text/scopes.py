@@ -14,7 +14,7 @@ _DEEPEST = 64
 
 
 def match_positions(parts: Sequence[str], names: Sequence[str]) -> Iterator[set[int]]:
-    """Yield the numbers of glob parts that may be matched, at the start and after each name."""
+    """Match a glob along a path, yielding the glob positions reached at first and at each name."""
     reached = _skipping(parts, {0})
     yield reached
     for name in names:
@@ -25,7 +25,7 @@ def match_positions(parts: Sequence[str], names: Sequence[str]) -> Iterator[set[
 
 
 def name_matches(part: str, name: str) -> bool:
-    """Return whether one part of a glob matches one name in a path."""
+    """Return whether one segment of a glob matches one file or folder name."""
     # A name also matches itself, so that a folder called `[id]` needs no escapes.
     if part == name or is_literal(part):
         return part == name
@@ -40,7 +40,7 @@ def is_literal(part: str) -> bool:
 
 
 def _skipping(parts: Sequence[str], reached: set[int]) -> set[int]:
-    """Add the positions after each `**`, which may match no folder at all except at the end."""
+    """Add to the reached glob positions the one after each `**`, which may match no folder."""
     for at, part in enumerate(parts[:-1]):
         if at in reached and part == ANY_FOLDERS:
             reached.add(at + 1)
@@ -56,7 +56,7 @@ class Glob(NamedTuple):
 
     @property
     def prefix(self) -> tuple[str, ...]:
-        """Return the names before the first wildcard."""
+        """Return the glob's leading path segments, up to the first with a wildcard."""
         return tuple(takewhile(is_literal, self.parts))
 
     def covers(self, names: list[str]) -> bool:
@@ -65,7 +65,7 @@ class Glob(NamedTuple):
 
 
 class Scope:
-    """The files that one capsule applies to."""
+    """The files that a note applies to, given by gitignore-style globs with `!` exceptions."""
 
     def __init__(self, written: Iterable[str]) -> None:
         alternatives = (islice(_expanded(text), _MOST_ALTERNATIVES) for text in written)
@@ -80,7 +80,7 @@ class Scope:
         return bool(last and not last.is_exception)
 
     def reaches_into(self, folder: str) -> bool:
-        """Return whether the scope may cover anything in this folder."""
+        """Return whether the globs may match a folder or anything inside it."""
         names = _names(folder)
         last = self._last_covering(names)
         if last and not last.is_exception:

@@ -20,7 +20,7 @@ _EFFORT = 80_000
 
 
 def is_comparable(words: Set[str]) -> bool:
-    """Return whether a text has enough words to compare. A few short ones match by chance."""
+    """Return whether a text has at least four words that are not too short to compare by."""
     return sum(len(word) >= 3 or not word.isascii() for word in words) >= _FEWEST_WORDS
 
 
@@ -46,15 +46,14 @@ def telling_words(text: str) -> list[str]:
 
 
 class Group(NamedTuple):
-    """The numbers of some texts that say nearly the same."""
+    """The ids of a group of near-duplicate texts, with the similarity of its closest pair."""
 
     members: list[int]
-    # The similarity of its most similar pair.
     score: float
 
 
 class Grouping:
-    """Finds the groups of similar texts among texts given by number, as their distinct words.
+    """Clusters near-duplicate texts, each given as an id and its distinct words.
 
     To keep the cost linear, a text is compared only with the latest holders of its rarest words.
     """
@@ -78,7 +77,7 @@ class Grouping:
         return [Group(group, max(map(self._best.__getitem__, group))) for group in members.values()]
 
     def _holders(self, width: int) -> Iterator[tuple[int, list[int]]]:
-        """Yield each text's number, with the earlier texts that have most of its rarest words."""
+        """Yield each text's id, with the earlier texts that share most of its rarest words."""
         holders: dict[int, deque[int]] = defaultdict(lambda: deque(maxlen=width + 1))
         for number, words in self._shared.items():
             # A similar text holds at least half of this one's words, so one of these.
@@ -92,7 +91,7 @@ class Grouping:
                 numbers.append(number)
 
     def _compare_near_copies(self) -> None:
-        """Compare each text with the last earlier one with the same words in two of four lots."""
+        """Find texts that differ by about a word, by matching on halves of their word sets."""
         # Templated notes have no rare word. Changing one word for another touches two lots at most.
         for lots in combinations(range(4), 2):
             latest: dict[tuple[int, ...], int] = {}
@@ -119,7 +118,7 @@ class Grouping:
 
 
 def _shared_words(texts: Mapping[int, Sequence[str]]) -> dict[int, tuple[int, ...]]:
-    """Map each text to the words that another has too, as their ranks from the rarest up."""
+    """Map each text's id to its words that other texts have too, as ranks with the rarest first."""
     counts = Counter(chain.from_iterable(texts.values()))
     by_rarity = sorted((count, word) for word, count in counts.items() if count > 1)
     rank = {word: place for place, (_, word) in enumerate(by_rarity, 1)}

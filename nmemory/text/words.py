@@ -57,12 +57,12 @@ def index_words(text: str) -> list[str]:
 
 
 def query_words(text: str) -> list[str]:
-    """List the distinct words that a capsule must all have to match this text as a term."""
+    """Split a query into distinct normalized words, cutting at underscores but not camelCase."""
     return list(dict.fromkeys(chain.from_iterable(map(_query_forms, _chunks(text)))))
 
 
 def plain_words(text: str) -> list[str]:
-    """List a text's words as they stand, folded. In an unspaced script each character is one."""
+    """List a text's words in lower case, without accents, and with identifiers left whole."""
     if text.isascii():
         return _chunks(text.lower())
     parts = (chunk if is_unspaced(chunk) else [_lower(chunk)] for chunk in _chunks(text))

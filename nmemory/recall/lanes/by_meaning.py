@@ -35,15 +35,15 @@ _BLOCK = 256
 
 
 class EncodedQuestion(NamedTuple):
-    """A question's vector, which serves for every store that the same model has indexed."""
+    """A question's embedding vector, with the fingerprint of the model that made it."""
 
     model: int
     vector: Floats
 
     @classmethod
     def encode(cls, encoder: Encoder, prompt: str) -> "EncodedQuestion | None":
-        """Encode a prompt's prose, or return None in a language that the model does not know."""
-        # There, all texts seem alike to it.
+        """Embed a prompt's prose, or return None if the model does not know its language."""
+        # In such a language, all texts seem alike to it.
         parts = split_prompt(prompt)
         question = "\n".join(dict.fromkeys((parts.request, parts.prose)))[:_MOST_ENCODED]
         if is_foreign(question) and not encoder.is_multilingual():
@@ -51,13 +51,13 @@ class EncodedQuestion(NamedTuple):
         return cls(encoder.fingerprint, encoder.encode([question])[0])
 
     def search_store(self, tx: Transaction, within: Filter) -> "Meaning | None":
-        """Return the nearest notes of a store, or None if the model has made no vector for it."""
+        """Compare the question with a store's note vectors; None if this model made none."""
         scale = model_vectors.scale(tx, self.model)
         return Meaning(tx, within, self, scale) if scale else None
 
 
 class Meaning:
-    """How close each of a store's notes is to a question. `matches` has the nearest in view."""
+    """How close in meaning each stored note is to a question. `matches` has the nearest ones."""
 
     def __init__(
         self, tx: Transaction, within: Filter, question: EncodedQuestion, scale: tuple[float, float]
@@ -76,16 +76,17 @@ class Meaning:
         self._words_worth = _WORDS_WORTH + _WORDS_WORTH_IN_A_CROWD * crowd
 
     def closeness(self, numbers: Iterable[int]) -> Iterator[tuple[int, float]]:
-        """Return the closeness of each of these notes that has a vector."""
+        """Return (id, closeness to the question) for each given note that has a vector."""
         places = np.isin(self._numbers, list(numbers))
         return zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
 
     def reasons(self, closeness: float | None) -> list[MatchReason]:
-        """Return `meaning` as a reason if a note is close enough to match by it."""
+        """Return the match reason `meaning` if the closeness is high enough, or an empty list."""
         return [MatchReason("meaning")] if closeness is not None and closeness >= _MATCH else []
 
     def rank(self, score: float, support: float, closeness: float | None) -> float:
-        """Return what a note is ordered by. One with no vector is as close as its words suggest."""
+        """Return a note's ranking score: its closeness in meaning plus part of its word score."""
+        # A note with no vector is as close as its words suggest.
         return max(0.0, 2 * support if closeness is None else closeness) + self._words_worth * score
 
 
@@ -97,7 +98,7 @@ def is_foreign(text: str) -> bool:
 
 
 class _Block:
-    """The packed vectors of some notes: for each, that of its text, then those of its wordings."""
+    """A batch of notes' packed vectors: for each, that of its text, then of its `asked_as`."""
 
     def __init__(self, stored: list[model_vectors.VectorRow], dimension: int) -> None:
         self.size, self.last_id = len(stored), stored[-1][0]
@@ -111,7 +112,7 @@ class _Block:
         self.starts = np.cumsum([0, *map(len, blobs)])[:-1] // row_type.itemsize
 
     def cosines(self, vector: Floats) -> Floats:
-        """Return each note's cosine: half by its text and half by its nearest wording, if any."""
+        """Return each note's cosine to a vector, averaged with its nearest `asked_as` if any."""
         with np.errstate(all="ignore"):
             by_row = self.rows["steps"].astype(np.float32) @ vector * self.rows["size"]
         # No cosine is that large, unless a vector is damaged.
@@ -123,7 +124,7 @@ class _Block:
 
 
 def stored_cosines(tx: Transaction, model: int, vector: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Return the numbers of the notes that a model has encoded, and their cosines with a vector."""
+    """Return the ids of the notes that a model has embedded, and their cosines with a vector."""
     # The store's vectors stay in memory between calls, unless one of them is removed.
     kept = tx.kept.get(_Block)
     blocks: list[_Block] = kept[1] if isinstance(kept, tuple) and kept[0] == model else []

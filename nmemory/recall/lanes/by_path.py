@@ -22,7 +22,7 @@ _COMPARED = 20
 
 
 def on_path(source: Source, within: Filter, path: str) -> tuple[Filter, Lane]:
-    """Return the filter narrowed to a file or folder, and the lane of its notes, traps first."""
+    """Return a filter narrowed to a path's notes, and a search that lists them, warnings first."""
     tx = source.tx
     numbers = notes_on(tx, within.fence, source.checkout.roots, path)
     matches, hit = search.among(tx, within, numbers), Hit([MatchReason("path", path)])
@@ -31,11 +31,10 @@ def on_path(source: Source, within: Filter, path: str) -> tuple[Filter, Lane]:
 
 
 class MentionLane(Lane):
-    """Adds the notes on the files that a text names to those that match its words.
+    """A search that adds the notes on files named in the query to those that match its words.
 
-    Naming its file is all the support that such a note needs. But a bare file name, or a path in
-    the body of a report, may be the reporter's own `models.py`. That brings only the notes that
-    have half the support that they need.
+    A bare file name, or a path in the body of a bug report, may be the reporter's own `models.py`,
+    so its notes are added only if their words reach half of `min_support`.
     """
 
     def __init__(

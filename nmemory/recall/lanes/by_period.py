@@ -47,7 +47,7 @@ _RESUMING = """leave left stop pick continue resume carry start last latest prev
 
 
 def period_lane(source: Source, within: Filter, question: str | None) -> ListedLane | None:
-    """Return the lane for a request that asks only about a time, or None if it has a subject."""
+    """Return the notes of a period or the last handoff, or None if the question asks for more."""
     tx = source.tx
     if question is None:
         return ListedLane(search.among(tx, within), partial(search.latest_first, tx), Hit([]))
@@ -107,7 +107,7 @@ def _recap(tx: Transaction, within: Filter, question: str) -> ListedLane | None:
 
 
 def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Period | None]:
-    """Return the words of a question that name a time, and the period that they name."""
+    """Return a question's words of time, such as "last 3 days", and their period or None."""
     text = question.lower()
     if span := re.search(r"\b(?:last|past) ([0-9]{1,4}|few) (hour|day|week)s?\b", text):
         count = 3 if span[1] == "few" else int(span[1])
@@ -124,7 +124,7 @@ def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Pe
 
 
 def _remaining_subject(question: str, known: str) -> list[str]:
-    """Return a question's subject words, less the `known` ones and those that only look back."""
+    """Return a question's subject words, except `known` ones and recap words like "happened"."""
     ignored = set(f"{_LOOKING_BACK} {_NO_SUBJECT} {known}".split()) - _KIND_OF.keys()
     return [word for word in subject_words(question) if word not in ignored]
 

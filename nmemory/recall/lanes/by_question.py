@@ -1,4 +1,4 @@
-"""Recall by `question`: any form of a word matches, and a match needs enough support."""
+"""Searches by `question`: any form of a word matches, and notes that answer poorly are excluded."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import reduce
@@ -29,7 +29,7 @@ _UNREAD_BAR = 1.6
 def judged_lanes(
     sources: Sequence[Source], filters: Mapping[Source, Filter], query: Query
 ) -> dict[Source, "QuestionLane"]:
-    """Read a question's best matches in these sources, then judge them all and return the lanes.
+    """Search each store for a question, and score how well its best matches answer it.
 
     `filters` has every source of notes. In those with the same prefix a word weighs the same, and
     each match is compared with the best of them all.
@@ -49,7 +49,7 @@ def judged_lanes(
 
 
 class QuestionLane(Lane):
-    """One source's matches for a question. It has `matches` once `judge` was called."""
+    """A search of one store for a question. Its `matches` are set once `judge` is called."""
 
     def __init__(
         self, source: Source, within: Filter, query: Query, question: ParsedQuestion
@@ -70,7 +70,7 @@ class QuestionLane(Lane):
         self._read({*self.shortlist, *barred, *islice(near.excluded, _EXCLUDED_READ)})
 
     def judge(self, rivals: Rivals) -> None:
-        """Give each note that was read its support, and sort all matches by that."""
+        """Score how well each note read answers the question, and exclude the weak matches."""
         self.rivals, candidates, least = rivals, self._candidates, self._min_support
         self._support = {n: judge.support(self.prompt, r, rivals) for n, r in self.readings.items()}
         bar = least if self.prompt.is_question else min(1.0, _UNREAD_BAR * least)
@@ -116,7 +116,7 @@ class QuestionLane(Lane):
         return sorted(weak, key=lambda n: (self._support[n], self._rank(n)), reverse=True)
 
     def _rank(self, number: int) -> float:
-        """Return what a note that was read is ordered by: its score, and its closeness if any."""
+        """Return a note's ranking score: by words, blended with meaning if a model is in use."""
         reading = self.readings[number]
         if self._meaning is None:
             return reading.score

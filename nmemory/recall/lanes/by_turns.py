@@ -1,7 +1,4 @@
-"""Recall among the turns of transcripts, for `include_transcripts`.
-
-The index gives the best few by bm25. Those are read, and need the same support as notes.
-"""
+"""Searches the turns of session transcripts, for `include_transcripts`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,7 +25,7 @@ _MOST_WORDS = 60
 
 
 class TurnSearch:
-    """The turns that match a query, read and judged by how much of the question they cover."""
+    """Finds the transcript turns that best match a query, and scores how much of it they cover."""
 
     def __init__(self, source: Source, query: Query) -> None:
         self._source, tx = source, source.tx
@@ -54,7 +51,7 @@ class TurnSearch:
             self._by_exclusion[reason].append((placed, hit))
 
     def ranked(self, exclusion: str | None = None) -> Iterator[Result]:
-        """Yield the evidence, or else the turns that are excluded for one reason, best first."""
+        """Yield the matching turns best first, or those excluded for the given reason."""
         for placed, hit in self._by_exclusion[exclusion]:
             yield Result(self._source.named(as_evidence(placed)), hit)
 
@@ -93,7 +90,7 @@ def _first_present(choices: Choices, present: set[str]) -> Words | None:
 
 
 def as_evidence(placed: NumberedTurn) -> Evidence:
-    """Return a transcript's turn as evidence, with its speaker as the source."""
+    """Convert a transcript's turn to the `Evidence` of a search result, sourced to its speaker."""
     turn, text = placed.turn, placed.turn.text or ""
     name = turns_id(placed.session, [placed.number])
     source = turn.role or "", name, turn.hash, turn.at

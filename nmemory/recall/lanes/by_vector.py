@@ -1,4 +1,4 @@
-"""Recall by `query_embedding`, fused by rank with recall by words."""
+"""Searches by a caller's `query_embedding`, and fuses that ranking with the one by words."""
 
 from collections.abc import Iterator, Set
 from itertools import islice
@@ -74,7 +74,7 @@ class FusedLane(Lane):
 def _nearest(
     source: Source, within: Filter, request: RetrieveRequest
 ) -> Iterator[tuple[int, float, str | None]]:
-    """Yield the notes that pass the filter, nearest first, with their cosine and any exclusion."""
+    """Yield the filtered notes nearest to `query_embedding`: id, cosine and any exclusion."""
     tx, embedding = source.tx, request.query_embedding or []
     query = vectors.packed("query_embedding", embedding)
     if (model := vectors.model(tx)) is None:
@@ -100,7 +100,7 @@ def _nearest(
 
 
 class VectorMatrix:
-    """The vectors of memory_vector in memory, at unit length, so that a search is one product.
+    """An in-memory matrix of the stored note vectors, for finding those nearest to a query.
 
     Rows are only appended. One that was replaced or removed has no owner, and is passed over.
     """

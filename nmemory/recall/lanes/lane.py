@@ -1,4 +1,4 @@
-"""The interface of a lane, which is one way of finding notes, and the two simplest lanes."""
+"""Defines a lane, one way of finding notes, and the lanes for exact terms and ready-made lists."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
@@ -53,7 +53,7 @@ class Hit(NamedTuple):
 
     @property
     def matched_terms(self) -> list[str]:
-        """The reasons as a reply shows them."""
+        """The labels of the ways in which the note matched, such as `port` or `form:port`."""
         return list(dict.fromkeys(reason.label for reason in self.reasons))
 
     def matched_by(self, kind: ReasonKind) -> bool:
@@ -61,12 +61,12 @@ class Hit(NamedTuple):
 
 
 class Lane(Protocol):
-    """One way of finding and ranking the notes of one source."""
+    """The interface of a search strategy, which finds and ranks the notes of one store."""
 
     matches: Matches
 
     def order(self) -> Iterator[int]:
-        """Yield the eligible notes, best first, doing the work only as they are asked for."""
+        """Yield the ids of the matching notes that are not excluded, best first and lazily."""
 
     def hit(self, number: int) -> Hit:
         """Return why a note matched."""
@@ -76,12 +76,12 @@ class Lane(Protocol):
         return []
 
     def closest(self) -> list[int]:
-        """Return the current notes that came nearest to enough support, best first."""
+        """Return the ids of current notes that matched too weakly to be results, best first."""
         return []
 
 
 class ListedLane(Lane):
-    """Notes that all match in full and for one reason: they are on a file, or of a period."""
+    """A search over a ready-made list of notes, such as a file's, that all match equally well."""
 
     def __init__(
         self, matches: Matches, in_order: Callable[[set[int]], Iterable[int]], hit: Hit
@@ -124,7 +124,7 @@ class Term:
 
 
 class TermsLane(Lane):
-    """The notes that match any term, ranked by how many terms, then bm25, then weight and age."""
+    """A search for notes with any of the terms, ranked by how many, then bm25, weight and age."""
 
     def __init__(self, tx: Transaction, within: Filter, terms: Sequence[str]) -> None:
         self._tx = tx
@@ -165,7 +165,7 @@ class TermsLane(Lane):
 
 
 def choices_of(tx: Transaction, term: str) -> list[Words]:
-    """Return the sets of words that match a term: its own, then those of each of its aliases."""
+    """Return the lists of words that can match a search term: its own, then each alias's."""
     # An AND or OR at either end was meant as query syntax.
     parts = term.split()
     kept = parts[parts[0] in _OPERATORS : len(parts) - (parts[-1] in _OPERATORS)]
@@ -183,14 +183,14 @@ def united(parts: Iterable[Matches]) -> Matches:
 
 
 def touches(matches: Matches, numbers: Set[int]) -> bool:
-    """Return whether any of these notes is among the matches, eligible or not."""
+    """Return whether any of the given note ids is among the matches, excluded ones included."""
     return not all(part.isdisjoint(numbers) for part in (matches.eligible, matches.excluded.keys()))
 
 
 def ties_settled(
     tx: Transaction, scored: Iterable[tuple[int, float]]
 ) -> Iterator[tuple[int, float]]:
-    """Yield notes that are sorted by score, with ties ordered by weight, age and use."""
+    """Yield already sorted (note id, score) pairs, breaking ties by weight, age and use."""
     ties = (dict(tied) for _, tied in groupby(scored, itemgetter(1)))
     while batch := list(islice(ties, _TIES_AT_ONCE)):
         tied = [number for scores in batch if len(scores) > 1 for number in scores]

@@ -37,7 +37,7 @@ ByPlace = dict[int, Matches]
 
 
 class Reading:
-    """What reading one note shows, for the judge. Sets of the prompt's words are bit masks."""
+    """One note's measurements against a prompt, such as word coverage, similarity and score."""
 
     # Whether it is a handoff that later ones replaced.
     is_old_handoff = False
@@ -130,7 +130,7 @@ class Candidates:
         self.usual_length = 0.0
 
     def most_promising(self, count: int) -> list[int]:
-        """Return the current notes that are worth reading, by their words and their company."""
+        """Return the best `count` note ids, by their words and their session neighbours'."""
         in_text, newest_first = self.in_text, sorted(self.current, reverse=True)
         pool = sorted(newest_first, key=self.score.__getitem__, reverse=True)
         if len(pool) > count:
@@ -149,7 +149,7 @@ class Candidates:
         return sorted(pool, key=promise.__getitem__, reverse=True)[:count]
 
     def read(self, numbers: Set[int]) -> dict[int, Reading]:
-        """Read these notes in full. Those of the first call set `usual_length`."""
+        """Load the given notes' words, and return each one's measurements against the prompt."""
         if not numbers:
             return {}
         tx, question = self._tx, self.question
@@ -167,18 +167,18 @@ class Candidates:
         return readings
 
     def covered(self, number: int) -> int:
-        """Return the question's words that a note holds, or that its date stands for."""
+        """Return a bit mask of the question's words that a note matches by its text or date."""
         return self.question.covered(self.in_text[number], self._timely.get(number, 0))
 
     def supported(self, min_support: float) -> set[int]:
-        """Return the notes that hold enough words to be evidence, before they are read."""
+        """Return the ids of notes whose indexed words cover enough of the question."""
         support = cache(self.question.scorer.rough_support)
         enough = {mask for mask in set(self.matched.values()) if support(mask) >= min_support}
         strong = {number for number, mask in self.matched.items() if mask in enough}
         return strong.union(n for n in self._timely if support(self.covered(n)) >= min_support)
 
     def neighbours(self, place: SessionPosition | None) -> Neighbours:
-        """Return the question's words in the current notes around this place in a session."""
+        """Return which of the question's words occur in the notes around one in its session."""
         if place is None:
             return Neighbours()
         before, after = (
@@ -188,7 +188,7 @@ class Candidates:
         return Neighbours(before, after, self._sessions[place.session], place.asks, place.is_reply)
 
     def _by_bm25(self, pool: list[int]) -> list[int]:
-        """Return the best of these notes, once bm25 has seen their length and every word."""
+        """Add a bm25 bonus to the given notes' scores, and return the best of them in order."""
         known = [word for word in self.question.words if word.forms]
         weightiest = nlargest(_BM25_WORDS, known, lambda word: word.weight.rank)
         words = [form for word in weightiest for form in word.forms]
@@ -198,7 +198,7 @@ class Candidates:
         return sorted(pool, key=self.score.__getitem__, reverse=True)[:_POOL]
 
     def _look_up(self, within: Filter, min_support: float) -> tuple[ByPlace, ByPlace]:
-        """Return the notes that hold each word in their text, and those that do in `asked_as`."""
+        """Find the notes that have each question word, in their text and in `asked_as`."""
         words, scorer = self.question.words, self.question.scorer
         urgent, background = self.question.by_urgency()
         budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)

@@ -1,4 +1,4 @@
-"""The judge: decides how far one note is evidence for a prompt, as `support` from 0 to 1.
+"""Decides how well one note answers a prompt, as a score from 0 to 1 called `support`.
 
 It is a logistic model, with one set of weights for questions and one for everything else. A note
 answers a question if it lacks few of its words. It bears on a task or a report if it resembles
@@ -78,7 +78,7 @@ _SHORT_NOTE, _LONG_NOTE = 16, 60
 
 
 class Rivals(NamedTuple):
-    """The best score among a prompt's current matches, and the means of the runners-up."""
+    """The best and the runner-up scores among a prompt's matches, to compare each note with."""
 
     best_score: float
     score: float
@@ -88,7 +88,7 @@ class Rivals(NamedTuple):
 
     @classmethod
     def among(cls, readings: Collection[Reading]) -> "Rivals":
-        """Sum up the readings of the current matches in all sources that are judged together."""
+        """Compute the best scores and the runners-up's mean scores from measured matches."""
 
         def runners_up(measure: Callable[[Reading], float]) -> float:
             return sum(nlargest(_RUNNERS_UP + 1, map(measure, readings))[1:]) / _RUNNERS_UP
@@ -103,14 +103,14 @@ class Rivals(NamedTuple):
 
 
 def support(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> float:
-    """Return how far a note is evidence for a prompt, from 0 to 1."""
+    """Return how well a note answers a prompt, from 0 to 1, by a rule or the logistic model."""
     if (settled := settled_support(prompt, reading)) is not None:
         return round(settled, 2)
     return round(1 / (1 + math.exp(-_log_odds(*features(prompt, reading, rivals)))), 2)
 
 
 def settled_support(prompt: ParsedQuestion, reading: Reading) -> float | None:
-    """Return the support where a rule settles it, or None where the weights must."""
+    """Return a note's 0 to 1 answer score if a fixed rule decides it, or else None."""
     coverage = reading.own_coverage.support()
     is_outdated = reading.is_old_handoff and not prompt.asks_about_the_past
     if prompt.intent == "steering" or reading.has_other_number or is_outdated:
@@ -129,14 +129,14 @@ def settled_support(prompt: ParsedQuestion, reading: Reading) -> float | None:
 
 
 def _meaning_counts(prompt: ParsedQuestion, reading: Reading) -> bool:
-    """Return whether a note's closeness bears on its support, and not only on its place."""
+    """Return whether embedding closeness helps decide if a note answers, besides ranking it."""
     # Every note of a project is somewhat close to a title or a report on it.
     is_headline = prompt.is_report or not (prompt.is_question or prompt.is_conversational)
     return reading.closeness is not None and not (is_headline and reading.covered)
 
 
 def features(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
-    """Return which set of `WEIGHTS` judges a note, and its features. One left out is zero."""
+    """Return the name of the set of `WEIGHTS` for a note, and the logistic model's inputs."""
     kind = "question" if prompt.is_question else "task"
     by_words = _word_features(prompt, reading, rivals)
     if not _meaning_counts(prompt, reading):

@@ -39,7 +39,7 @@ class WordIndex(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    """The indexes of the texts that a question is put to, and of their `asked_as`."""
+    """The word indexes of the searched texts and of their `asked_as`, and the number of texts."""
 
     texts: int
     of_texts: list[WordIndex]
@@ -47,7 +47,7 @@ class Vocabulary(NamedTuple):
 
     @classmethod
     def of_notes(cls, stores: Sequence[Transaction]) -> "Vocabulary":
-        """Return the vocabulary that the notes of these stores would have in one."""
+        """Return the combined word indexes and note count of several stores."""
         of_texts, of_wordings = [], []
         for tx in stores:
             forms, starting_with = partial(index.forms, tx), partial(index.starting_with, tx)
@@ -74,7 +74,7 @@ class Word(NamedTuple):
 
 
 class ParsedQuestion:
-    """A prompt's words as one store knows them. A set of those words is a bit mask.
+    """A prompt parsed for search: its intent, dates and weighted words. Word sets are bit masks.
 
     The words of `project` and of file names count as everyday ones, since any trace holds them.
     """
@@ -128,7 +128,7 @@ class ParsedQuestion:
         self.sentence_count, self.request_words = len(sentences), everything.bit_count()
 
     def _weigh_words(self, texts: list[str], focus: set[str], weak: set[str]) -> None:
-        """Set `words`, with one for all forms of a word, under the spelling that came first."""
+        """Fill `words` with one entry per stem, with its indexed forms and weight by rarity."""
         if self.intent not in ("fact", "question"):
             # The number of a ticket that no note knows says nothing about the work.
             texts = [text for text in texts if not text.isdigit() or self._is_known(text)]
@@ -163,7 +163,7 @@ class ParsedQuestion:
         return english.commonness(text, in_a_task=self.intent == "order")
 
     def _add_aliases(self, tx: Transaction) -> None:
-        """Let each alias stand for every word of its term, which may be `ci/cd` or a phrase."""
+        """Attach the stored aliases of the prompt's terms to each word of those terms."""
         spellings = " ".join(word.text for word in self.words)
         for term, alias in aliases.in_text(tx, f"{fold(self._request)}\n{spellings}"):
             own, other = subject_words(term, ()), query_words(alias)
@@ -194,7 +194,7 @@ class ParsedQuestion:
             self.code_names[name] = scoring.weight("rare", holders, self.vocabulary.texts).support
 
     def _relatives(self, word: str) -> list[str]:
-        """Return a word's synonyms, the verb behind "checker", and what it may be shortened to."""
+        """Return a word's synonyms, its verb ("check" for "checker") and its abbreviations."""
         stems = english.synonym_stems(word)
         if len(word) >= _ROOT and word.endswith(("er", "ers")):
             stems += english.stems_of(word.removesuffix("s")[:-2] + "ing")
@@ -203,7 +203,7 @@ class ParsedQuestion:
         return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
 
     def read(self, words: Sequence[str], length: int) -> TermPositions:
-        """Find the prompt's words among those of a text that has `length` words in all."""
+        """Return where the prompt's words occur in a text's words, and which have synonyms."""
         places: dict[int, list[int]] = {}
         exact = 0
         for place in compress(range(len(words)), map(self.sought.__contains__, words)):
@@ -219,11 +219,11 @@ class ParsedQuestion:
         return TermPositions(length, places, sum(1 << word for word in places), exact, akin)
 
     def count_subject_words(self, words: Iterable[str]) -> int:
-        """Return how many distinct words of a note are not grammar."""
+        """Return how many distinct words there are, not counting stop words."""
         return len(set(words) - languages.grammar_words(self._languages))
 
     def by_urgency(self) -> tuple[list[int], list[int]]:
-        """Return the places of the words to look up: each clause's weightiest in turn; the rest."""
+        """Return the indexes of the prompt's words in look-up order: main, then background."""
         known = [n for n, word in enumerate(self.words) if word.choices() or word.wording_forms]
         known.sort(key=lambda place: -self.words[place].weight.support)
         by_clause = ([place for place in known if mask >> place & 1] for mask in self._clauses)
@@ -232,13 +232,13 @@ class ParsedQuestion:
         return list(urgent), [place for place in known if place not in urgent]
 
     def covered(self, in_text: int, nearness: float) -> int:
-        """Return the words that a text holds, and those of the date if it is of about that date."""
+        """Add the question's date words to a note's matched words, if it is near that date."""
         return in_text | self._date_words if in_text and nearness >= 0.5 else in_text
 
     def reasons(
         self, covered: int, positions: TermPositions, indexed: int, reworded: int = 0
     ) -> list[MatchReason]:
-        """Return how a text matches each of the question's words that it covers."""
+        """Return how each matched word matched: exactly, by form, alias, `asked_as` or date."""
         ways: dict[ReasonKind, int] = {"exact": positions.exact, "form": positions.present}
         ways |= {"alias": indexed, "asked_as": reworded, "date": covered}
         reasons = []
@@ -248,18 +248,18 @@ class ParsedQuestion:
         return reasons
 
     def spellings(self, mask: int) -> set[str]:
-        """Return the indexed words that stand for these words of the prompt."""
+        """Return the indexed forms and aliases of the prompt's words that are in a bit mask."""
         return set(chain(*(choice for n in bits(mask) for choice in self.words[n].choices())))
 
     def other_than(self, mask: int) -> tuple[str, ...]:
-        """Return the words that were asked about and are not in the mask, without background."""
+        """Return the main words of the question that are not in a bit mask of matched words."""
         return tuple(self.words[place].text for place in bits(self._focus & ~mask))
 
     def _is_known(self, text: str) -> bool:
         return bool(self._forms(text) or self._wording_forms(text))
 
     def _split(self, words: Iterable[str]) -> list[str]:
-        """Replace each identifier that the store does not know whole by its parts."""
+        """Replace each camelCase name that no note contains with its parts."""
         return list(dict.fromkeys(chain(*(self._identifiers.get(w) or [w] for w in words))))
 
     def _mask(self, words: Iterable[str]) -> int:
@@ -271,7 +271,7 @@ class ParsedQuestion:
 
 
 def _first(words: list[str], focus: set[str]) -> list[str]:
-    """Return as many of the words as are kept, in order, preferring those in focus."""
+    """Cut a prompt's words down to the limit, in order, keeping those in `focus` first."""
     kept = set(sorted(words, key=lambda word: word not in focus)[:_MOST_WORDS])
     return [word for word in words if word in kept]
 

@@ -59,7 +59,7 @@ class PromptParts(NamedTuple):
 
 @lru_cache(maxsize=1)
 def split_prompt(prompt: str) -> PromptParts:
-    """Return the parts of a prompt. If all of it was pasted, that is taken for its prose."""
+    """Split a prompt into the request, all the prose, and pasted material such as code or logs."""
     if "<" in prompt or "://" in prompt:
         prompt = re.sub(_NOT_TEXT, " ", prompt)
     lines = [line for line in prompt.splitlines() if line.strip()]
@@ -76,7 +76,7 @@ def split_prompt(prompt: str) -> PromptParts:
 
 
 def _sort_lines(lines: list[str]) -> tuple[list[str], list[str]]:
-    """Return the lines of prose and the pasted lines, leaving out those of a template."""
+    """Separate a prompt's prose lines from pasted code or logs, and drop issue-template lines."""
     prose, pasted = [], []
     is_fenced = False
     for place, line in enumerate(lines):
@@ -111,7 +111,7 @@ def sentences(text: str) -> list[str]:
 
 
 def clauses(text: str, languages: Languages) -> tuple[list[list[str]], bool]:
-    """Return the words of each part of a text that a note could answer, and whether they ask."""
+    """List the key words of each question (else sentence) of a long text, and whether any asks."""
     # Where a text holds questions, the rest is background. Where it holds none, as in a task, each
     # sentence with a subject of its own is such a part.
     if len(subject_words(text, languages)) <= _SHORT:
@@ -148,7 +148,7 @@ def asks(sentence: str) -> bool:
 
 
 def intent_of(request: str) -> Intent:
-    """Return what a request is for, by how its sentences open."""
+    """Classify a request as a fact question, other question, order, steering or statement."""
     if questions := list(filter(asks, sentences(request))):
         return "fact" if any(map(_asks_a_fact, _openings(questions))) else "question"
     if request.rstrip(".! ").endswith(" on") or _STEERING.intersection(query_words(request)):
@@ -159,7 +159,7 @@ def intent_of(request: str) -> Intent:
 
 
 def _openings(sentences: list[str]) -> list[list[str]]:
-    """Return the opening of each part of these sentences that a comma or colon sets off."""
+    """Split sentences at commas, colons and semicolons, and return each part's first words."""
     text = ", ".join(sentences).replace(": ", ", ").replace("; ", ", ")
     return list(map(_opening, text.split(", ")))
 

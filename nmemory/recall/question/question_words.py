@@ -85,7 +85,7 @@ def subject_words(text: str, languages: Languages | None = None) -> list[str]:
 
 
 def identifier_parts(text: str, is_known: Callable[[str], bool]) -> dict[str, list[str]]:
-    """Map each name like `parseConfig` that the store does not know to its parts."""
+    """Map each camelCase name in a text that no note contains to the words it is made of."""
     # A name like `GitLab` may be a brand, and is taken apart only if every part is known.
     found: dict[str, list[str]] = {}
     for name in re.findall(r"\b[A-Z]?[a-z]++[A-Z][A-Za-z]++", text) if _has_hump(text) else ():
@@ -115,7 +115,7 @@ def _has_hump(text: str) -> bool:
 
 
 def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, float]:
-    """Return each word's weight as a word. Only pieces of unspaced script weigh less than one."""
+    """Return a weight for each word: 1, or a share for character pairs of scripts like Chinese."""
     # Such script comes as overlapping pairs, of which some straddle two words. Each character gives
     # its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
     # given nothing is no word, and is left out.
@@ -138,7 +138,7 @@ def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, 
 
 
 def numbers_asked_about(question: str, intent: str) -> list[tuple[str, str]]:
-    """Return each ticket or version that a question is about, after the word before it."""
+    """Return the ticket and version numbers in a question, as (preceding word, number) pairs."""
     # A note on another shares every other word: "PR #208 removed the retry wrapper" is no answer to
     # "what did PR #731 remove?".
     if intent not in ("fact", "question") or not any(map(str.isdigit, question)):
@@ -157,7 +157,7 @@ def numbers_asked_about(question: str, intent: str) -> list[tuple[str, str]]:
 
 
 def is_about_another(asked: Sequence[tuple[str, str]], words: Sequence[str]) -> bool:
-    """Return whether a note's words have none of these numbers, and another in their place."""
+    """Return whether a note names another ticket or version number, and none that was asked."""
     has_another = False
     for asked_label, number in asked:
         for label, word in pairwise(["", *words]):
@@ -183,18 +183,18 @@ class NamedTime(NamedTuple):
     periods: list[Period]
 
     def reach(self) -> Period:
-        """Return the period outside which no moment is near this date."""
+        """Return the span from the first period's start to three weeks after the last's end."""
         return Period(self.periods[0].first, self.periods[-1].last + _AFTERMATH)
 
     def nearness(self, moment: int) -> float:
-        """Return 1 within a period, less in the days after one, and otherwise 0."""
+        """Score a moment: 1 within the named date, fading in the weeks after it, else 0."""
         begun = (moment - period.last for period in self.periods if period.first <= moment)
         late = max(0, min(begun, default=_AFTERMATH))
         return 0.5 ** (late / _HALF_AS_TIMELY) if late < _AFTERMATH else 0.0
 
 
 def named_time(question: str, now: int) -> NamedTime | None:
-    """Return the first date in a question, if it names one."""
+    """Return the date that a question names, such as "in March" or "yesterday", or None."""
     text = question.lower()
     # Most questions have no digit, and are spared compiling the patterns that need one.
     has_digit = any(map(str.isdigit, text))

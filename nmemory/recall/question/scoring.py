@@ -61,7 +61,7 @@ _RANK_LEAD = 0.7
 
 
 class Weight(NamedTuple):
-    """What one word of a prompt counts for, in a note's support and in its rank."""
+    """A prompt word's two weights: for deciding whether a note answers, and for ranking it."""
 
     support: float
     rank: float
@@ -80,26 +80,26 @@ class TermPositions(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """The weight of a question's words that speaks for a note, and the weight that it lacks."""
+    """The total weight of the question's words that a note matches, and of those it lacks."""
 
     evidence: float
     missing: float
 
     def support(self) -> float:
-        """Return the evidence as a share of itself and what is missing, from 0 to 1."""
+        """Return a score from 0 to 1 of the matched word weight against the missing weight."""
         # Each further word that matches makes chance a poorer explanation of the others.
         found = self.evidence * (1 + self.evidence)
         return found / (found + _MISSING_PENALTY * max(0.0, self.missing)) if found else 0.0
 
     def log_odds(self) -> float:
-        """Return the support as log odds, bounded at both ends."""
+        """Return the 0 to 1 coverage score as log odds, clamped at both ends."""
         least = 1 / (1 + math.exp(_MOST_LOG_ODDS))
         support = min(max(self.support(), least), 1 - least)
         return math.log(support / (1 - support))
 
 
 class Neighbours(NamedTuple):
-    """The question's words in the notes around one: the nearest first, then its session."""
+    """Bit masks of the question's words in the notes before and after one, and in its session."""
 
     before: Sequence[int] = ()
     after: Sequence[int] = ()
@@ -110,7 +110,7 @@ class Neighbours(NamedTuple):
 
 
 def weight(commonness: WordClass, holders: int, size: int) -> Weight:
-    """Return the weight of a word that `holders` of `size` notes hold. None weighs as one does."""
+    """Weigh a word by how common it is in English, and by how few of the store's notes hold it."""
     rarity = _rarity(holders, size + _IMAGINED_NOTES) ** _RARITY_POWER
     return Weight(
         _TO_SUPPORT.get(commonness, 1.0) * max(_LEAST_RARITY, rarity),
@@ -127,14 +127,12 @@ def bits(mask: int) -> Iterator[int]:
 
 
 class Scorer:
-    """Measures notes against one prompt. Covering any one of its `clauses` is enough.
-
-    `prose` has the words that were written and not pasted.
-    """
+    """Computes a note's word coverage, similarity and ranking score against one prompt."""
 
     def __init__(
         self, weights: Sequence[Weight], clauses: list[int], sentences: list[int], prose: int
     ) -> None:
+        # `prose` has the words that were not pasted. Covering any one of `clauses` is enough.
         self._weights, self._prose = weights, prose
         self.worth = cache(self._worth_of)
         self._clauses = [(mask, self.worth(mask)) for mask in dict.fromkeys(clauses)]
@@ -156,16 +154,16 @@ class Scorer:
         return max(by_sentence, default=0.0), to_prompt
 
     def rough_score(self, matched: int) -> float:
-        """Return the score of a note with these words, before it is read."""
+        """Return the sum of the ranking weights of the prompt's words in a bit mask."""
         return sum(self._weights[word].rank for word in bits(matched))
 
     def rough_support(self, matched: int) -> float:
-        """Return the support of a short note with these words, before it is read."""
+        """Estimate from 0 to 1 how well a note with these words would answer the prompt."""
         parts = ((self.worth(matched & clause), asked) for clause, asked in self._clauses)
         return round(max(Coverage(worth, asked - worth).support() for worth, asked in parts), 2)
 
     def coverage(self, matched: int, positions: TermPositions, neighbours: Neighbours) -> Coverage:
-        """Return the coverage of the best covered clause. `matched` includes aliases and dates."""
+        """Return a note's matched and missing word weight for the clause that it covers best."""
         covered = dict.fromkeys(bits(positions.synonyms), _BY_SYNONYM)
         for neighbour in (*neighbours.before, *neighbours.after):
             # Notes of one session are often unrelated: only one on the same subject lends words.
@@ -223,7 +221,7 @@ def _rarity(holders: int, size: int) -> float:
 
 
 def _within(distance: int, places: Mapping[int, Sequence[int]]) -> int:
-    """Return the question's words that stand within this distance of another of them."""
+    """Return a bit mask of the question's words that occur within `distance` words of another."""
     mask = 0
     in_order = sorted([(place, word) for word in places for place in places[word]])
     for (place, word), (next_place, next_word) in pairwise(in_order):
