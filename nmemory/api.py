@@ -77,7 +77,7 @@ class Memory:
         limit: int | None = None,
         **more: Any,
     ) -> Reply:
-        """Search by a question or terms. The reply has `results` only if it is `grounded`."""
+        """Search the notes by a question or terms. The reply has `results` only if any answer."""
         return self.call("retrieve", question=question, terms=terms, limit=limit, **more)
 
     def get(self, id: str) -> Reply:
@@ -85,11 +85,11 @@ class Memory:
         return self.call("get", id=id)
 
     def relate(self, from_: str, kind: EdgeKind, to: str, *, retract: bool = False) -> Reply:
-        """Declare an edge, as in `relate("cap-9", "supersedes", "cap-7")`, or retract it."""
+        """Link two notes, as in `relate("cap-9", "supersedes", "cap-7")`, or retract the link."""
         return self.call("relate", from_=from_, kind=kind, to=to, retract=retract)
 
     def forget(self, id: str, *, reason: str, mode: ForgetMode = "purged") -> Reply:
-        """Erase a note's text for good, and return its marker."""
+        """Erase a note's text for good, and return the tombstone that is left in its place."""
         return self.call("forget", id=id, mode=mode, reason=reason)
 
 

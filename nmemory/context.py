@@ -34,7 +34,7 @@ Caller = Literal["server", "shell", "hook"]
 
 
 class Settings(NamedTuple):
-    """What a process was started with: each from its argument, variable or default."""
+    """A process's configuration, such as its store's path and project, from flags and variables."""
 
     db: str
     journal: str
@@ -81,7 +81,7 @@ def read_settings(
 def resolve(
     settings: Settings, here: Repository | None, bound: str | None
 ) -> tuple[str, Fence, Roots]:
-    """Return the project that writes go to, the call's fence, and where anchors start.
+    """Return the project to write to, the projects to read, and the folders that anchors start in.
 
     This is the one rule of scope: a project, named or found, confines a call to itself and the
     global notes. The hook always has one, since it speaks unasked.
@@ -106,7 +106,7 @@ def resolve(
 
 
 class LastSession:
-    """The session that a connection last started, and its misses: all that calls change in it."""
+    """A connection's mutable state: the session it last started, and counts of failed searches."""
 
     def __init__(self) -> None:
         self.uid: str | None = None
@@ -153,7 +153,7 @@ class Context(NamedTuple):
         return _variable(self.environ, name)
 
     def fence(self, project_id: str | None, project_prefix: str | None) -> Fence:
-        """Return the projects that a read may see: those that it names, or else the default."""
+        """Return a filter for the project or prefix that a call names, or else the default one."""
         if project_id is None and project_prefix is None:
             return self.default_fence
         if project_prefix is not None and (not project_prefix.strip() or project_prefix[-1] == "/"):
@@ -163,18 +163,18 @@ class Context(NamedTuple):
 
     @contextmanager
     def read(self, fence: Fence | None = None) -> Iterator[Transaction]:
-        """Yield a view of the store in which a caller's ids reach only into the fence."""
+        """Yield a read transaction in which ids resolve only in the given or default projects."""
         with self.store.read() as tx:
             tx.reach = fence or self.default_fence
             yield tx
 
     def has_notes_elsewhere(self, tx: Transaction, fence: Fence) -> bool:
-        """Return whether a read that named no project has left other projects' notes out."""
+        """Return whether the default project filter is in use and hides other projects' notes."""
         is_default = fence == self.default_fence != EVERYTHING
         return is_default and fence_sql.total(tx, EVERYTHING) > fence_sql.total(tx, fence)
 
     def record_clone(self, tx: Transaction) -> None:
-        """Record this clone's project, so that its notes stay in reach when the remote changes."""
+        """Record which project this git clone or folder uses, so it survives a change of remote."""
         # The first write makes the store, and only then is there a place for git's answers.
         self.git.save()
         if self.repository:
@@ -184,15 +184,15 @@ class Context(NamedTuple):
 
     @property
     def write_warning(self) -> str | None:
-        """Return the warning for a write that went to `default` for want of a repository."""
+        """Return a warning that notes go to project `default` if outside a repository, or None."""
         return _WENT_TO_DEFAULT if self.outside_folder else None
 
     def read_warning(self, tx: Transaction, fence: Fence) -> str | None:
-        """Return why a read may find less than expected: a mistyped or an empty project."""
+        """Return a warning if the project being read is unknown, or is empty but has a relative."""
         return self.related_notice(tx) if fence.may_be_new else fence_sql.unknown_project(tx, fence)
 
     def related_notice(self, tx: Transaction, *, sure: bool = False) -> str | None:
-        """Say how to join a related project that has notes, if `auto` gave an empty one."""
+        """Return advice to switch to a related project if the detected one is empty, or None."""
         is_auto = self.repository or self.outside_folder
         if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
@@ -208,12 +208,12 @@ class Context(NamedTuple):
         return self._replace(import_id=self.import_id or IMPORT_MARK + os.urandom(4).hex())
 
     def on(self, store: Store) -> "Context":
-        """Return this context on a mirror or scratch copy, which learns nothing of this clone."""
+        """Return a copy of this context that uses another store and has no current repository."""
         return self._replace(store=store, also=(), repository=None, outside_folder=None)
 
 
 class Connection:
-    """An open store with its settings, as a server, a verb or a `Memory` holds it."""
+    """Holds a store and its settings for a process, and makes the `Context` for each call."""
 
     def __init__(self, settings: Settings, mode: Mode = "own") -> None:
         self.settings = settings
@@ -256,7 +256,7 @@ class Connection:
 
 
 def matches_elsewhere(count: int) -> str | None:
-    """Return what an empty answer says of the matches in other projects, if there are any."""
+    """Return a hint that other projects have `count` matching notes, or None if it is zero."""
     how = "To see more, name a project with project_id (in a shell, --all)."
     return f"Other projects have {counted(count, 'matching note')}. {how}" if count else None
 

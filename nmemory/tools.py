@@ -21,7 +21,7 @@ Handler = Callable[[Context, Any], Any]
 
 
 class Tool(NamedTuple):
-    """One row of the table. It names each function by its dotted path, to load it when needed."""
+    """A memory tool's definition: its name, its description, and the dotted path of its handler."""
 
     name: str
     handler: str
@@ -69,7 +69,7 @@ class Tool(NamedTuple):
         return self.run(context, request)
 
     def run_for_view(self, context: Context, request: object) -> Reply:
-        """Return the data that the tool's view draws."""
+        """Run the tool and return the data for its MCP App, the page that shows it to the user."""
         return to_reply(self._run(self.view_data or self.handler, context, request))
 
     def _run(self, path: str, context: Context, request: object) -> Any:
@@ -294,7 +294,7 @@ def find(name: str) -> Tool:
 
 @cache
 def load_handler(path: str) -> Handler:
-    """Import the function that a row names. Importing all would slow `nmemory call` by half."""
+    """Import and return a tool's handler by its dotted path, so that unused tools never load."""
     module, _, name = path.rpartition(".")
     handler: Handler = getattr(import_module(module), name)
     return handler

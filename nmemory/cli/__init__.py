@@ -55,7 +55,7 @@ def main() -> int:
 
 
 def _exit_at_once(finished: list[int]) -> None:
-    """Exit with a finished verb's status, before Python spends time freeing all that it loaded."""
+    """Exit the process at once with the status of a finished command, skipping Python's cleanup."""
     # The verb has closed its files, and its output is flushed.
     if finished:
         os._exit(finished[0])

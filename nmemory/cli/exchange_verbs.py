@@ -46,7 +46,7 @@ def run_merge(command: Command) -> None:
 
 
 def _in_words(tally: Tally, moved: str = "received") -> str:
-    """Say what a merge did, as in "4 notes received, 1 forgotten"."""
+    """Return a merge's counts as a phrase, such as "4 notes received, 1 forgotten"."""
     # A note comes with its other records, so those are counted only where no note came or went.
     others = 0 if tally.added or tally.forgotten else tally.changed
     counts = {

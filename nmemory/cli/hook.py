@@ -64,7 +64,7 @@ def run(argv: list[str]) -> None:
 
 
 def _give_up(argv: list[str]) -> None:
-    """End the process at the deadline. Under NMEMORY_DEBUG, first show where it was stuck."""
+    """Sleep until the hook's two-second deadline, then log a timeout and exit with status 0."""
     time.sleep(_DEADLINE_SECONDS - _LOGGING_SECONDS)
     try:
         # In yet another thread, since the disk may be what is stuck.
@@ -78,7 +78,7 @@ def _give_up(argv: list[str]) -> None:
 
 
 def respond(argv: list[str]) -> None:
-    """Read the flags and the event, print the answer, and record it in the session's history."""
+    """Read a hook event from stdin, print the notes for it, and record what the session got."""
     started = time.perf_counter()
 
     def log_time(step: str) -> None:
@@ -148,7 +148,7 @@ def parse_flags(argv: list[str]) -> SimpleNamespace:
 
 
 def read_usual_flags(argv: list[str]) -> SimpleNamespace | None:
-    """Read flags in the form that `init` writes, as `parse_flags` would; None for any other."""
+    """Parse the hook's common flags without argparse, or return None if argparse is needed."""
     # This spares the hook argparse, which would be a tenth of its running time.
     options = SimpleNamespace(
         db=None, project=None, also=None, host=None, capture=False, budget=BUDGET

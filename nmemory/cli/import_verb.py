@@ -87,7 +87,7 @@ def _import_path(command: Command, path: Path, dry_run: bool) -> int:
 
 
 class _GuidedImport:
-    """An import with no path: finds what there is, rehearses its import on a copy, and asks."""
+    """`nmemory import` with no path: finds sources, previews their import, and asks the user."""
 
     def __init__(self, command: Command, context: Context) -> None:
         if context.cwd is None:
@@ -105,7 +105,7 @@ class _GuidedImport:
         self._warn_once = cache(warn)
 
     def choose(self) -> Sources:
-        """Show what the import would do until the user decides, and return what to import."""
+        """Preview the import until the user decides, and return the sources to import."""
         options, chosen = self._command.options, self._sources
         if self._command.is_drawn and shared_folder.exists(str(self._top)):
             write_lines(f"{shared_folder.FOLDER}/ needs no import: run `nmemory share --trust`.")
@@ -123,7 +123,7 @@ class _GuidedImport:
         return {}
 
     def _rehearse(self, chosen: Sources) -> bool:
-        """Show what importing these would do, and return whether there is anything to ask."""
+        """Show a trial import into a copy of the store. Return False if it has nothing new."""
         with dry_run_if(True, self._context) as copy:
             reports = self.load(copy, chosen, is_rehearsal=True)
             if not self._command.is_drawn:
@@ -152,7 +152,7 @@ class _GuidedImport:
         return {}
 
     def load(self, target: Context, chosen: Sources, is_rehearsal: bool) -> _Reports:
-        """Import the sources as one import, which one undo takes back, and show their reports."""
+        """Import the chosen sources as one undoable import, and show and return the reports."""
         context, top, target, reports = self._context, self._top, target.as_import(), {}
         for number, source in chosen.items():
             if not (is_rehearsal and _is_long_transcript(source)):

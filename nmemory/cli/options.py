@@ -1,4 +1,4 @@
-"""The steps that all verbs share: parse the arguments, open the store, and show the result."""
+"""Defines `Command`, with which a subcommand parses flags, opens the store and shows a result."""
 
 import argparse
 import os
@@ -24,7 +24,7 @@ _Request = TypeVar("_Request")
 
 
 class Command(argparse.ArgumentParser):
-    """One run of a verb. It exits 1 on a mistake in the arguments, and takes no flag by a prefix.
+    """A subcommand's argument parser, which also opens the store and shows the result.
 
     `about` is the verb's docstring and its --help, with each example after a `$`.
     """
@@ -70,7 +70,7 @@ class Command(argparse.ArgumentParser):
         )
 
     def scope(self, caller: Caller = "shell", *, prefix: bool = False) -> None:
-        """Add the flags that say which projects the verb works on. `open_store` applies them."""
+        """Add --project and, where they apply, the --project-prefix and --all flags."""
         self.caller = caller
         default = "$NMEMORY_PROJECT" if caller == "server" else "$NMEMORY_PROJECT, else auto"
         self.option("--project", "ID", f"a project, or auto: the one here (default: {default})")
@@ -90,7 +90,7 @@ class Command(argparse.ArgumentParser):
         self.option("--also", "PATH", purpose, action="append")
 
     def parse(self, *, json: bool = False) -> argparse.Namespace:
-        """Read the arguments in any order, and with `json` also the flag --json."""
+        """Parse and return the command's arguments. With `json`, accept a --json flag too."""
         if json:
             self.switch("--json", "print JSON on a terminal too")
         # A term such as --force is joined to --terms, or argparse would take it for a flag.
@@ -108,7 +108,7 @@ class Command(argparse.ArgumentParser):
         return self.options
 
     def request(self, request_type: type[_Request], **fields: object) -> _Request:
-        """Return a request made of `fields`, and of each given option that has a field's name."""
+        """Build a tool's request from `fields` and the parsed options that match its fields."""
         given = {
             name: value
             for name, value in vars(self.options).items()
@@ -118,7 +118,7 @@ class Command(argparse.ArgumentParser):
 
     @contextmanager
     def open_store(self, *, create: bool = False, mode: Mode = "own") -> Iterator[Context]:
-        """Open the store that the options name, and yield a context with the verb's scope.
+        """Open the store that the flags name, and yield a context for the chosen projects.
 
         Unless `create` is set, a missing store reads as empty, with a warning in case of a typo.
         """
@@ -132,16 +132,16 @@ class Command(argparse.ArgumentParser):
 
     @property
     def is_drawn(self) -> bool:
-        """Return whether the result is drawn for a person, and not printed as JSON."""
+        """Return whether to format output for a person: stdout is a terminal, with no --json."""
         return sys.stdout.isatty() and not self.options.json
 
     def draw(self, screen: str, *values: object) -> None:
-        """Call a function of `terminal/`, as in `get_screen.draw_get`. Only this loads rich."""
+        """Import and call a terminal drawing function, named as in `get_screen.draw_get`."""
         module, function = screen.split(".")
         getattr(load(f"nmemory.cli.terminal.{module}"), function)(*values)
 
     def show(self, screen: str, result: TypedResult, *details: object) -> None:
-        """Draw a result on a terminal. In a pipe, or with --json, print its JSON instead."""
+        """Print a result formatted for a terminal, or as JSON in a pipe or with --json."""
         if self.is_drawn:
             self.draw(screen, result, *details)
         else:
@@ -175,7 +175,7 @@ def _whole_number(text: str) -> int:
 
 @contextmanager
 def open_context(settings: Settings, mode: Mode = "own") -> Iterator[Context]:
-    """Open a store and yield its context; afterwards give new notes their vectors."""
+    """Open a store and yield its context. Afterwards, embed any new notes if a model is set."""
     connection = Connection(settings, mode)
     with closing(connection.store):
         context = connection.context()

@@ -17,7 +17,7 @@ _VERBS = {"retrieve": "recall"} | {verb: verb for verb in ("get", "list", "diges
 
 
 def emit(result: Reply | TypedResult) -> None:
-    """Print a result as JSON and a newline: in a pipe, the very bytes of the tool's reply."""
+    """Print a result on stdout as one line of compact JSON, exactly as a tool would reply."""
     write(to_text(to_reply(result)) + "\n")
 
 
@@ -67,7 +67,7 @@ def log_failure(verb: str, argv: list[str], code: str) -> None:
 
 
 def in_verbs(advice: str) -> str:
-    """Replace the names of tools in a hint with the shell's verbs that do the same."""
+    """Replace tool names in a hint with shell commands: memory_get becomes `nmemory get`."""
     for tool, verb in _VERBS.items():
         advice = advice.replace(f"memory_{tool}", f"`nmemory {verb}`")
     return advice

@@ -1,4 +1,4 @@
-"""The verbs with which the owner looks after notes: `review`, `log`, `git-scan` and the marks."""
+"""The subcommands for curating notes: `review`, `log`, `git-scan`, `confirm`, `pin` and others."""
 
 import sys
 from collections.abc import Callable, Sequence

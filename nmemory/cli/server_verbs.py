@@ -1,4 +1,4 @@
-"""Offers the tools: as the MCP server, which is `nmemory` with no verb, or by `nmemory call`."""
+"""Starts the MCP server (plain `nmemory`), or runs a single tool from the shell (`call`)."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The verbs for the settings that a store keeps: `project` and `model`."""
+"""`nmemory project` and `nmemory model`, which choose the project and the embedding model."""
 
 import os
 
@@ -123,7 +123,7 @@ def run_model(command: Command) -> None:
 
 
 def model_status(context: Context) -> str:
-    """Return a line that names the model in use, and counts the notes that have its vectors."""
+    """Return a line that names the embedding model in use and counts the notes it has embedded."""
     encoder = indexing.encoder_for(context)
     if encoder is None:
         return f"{_NO_MODEL} {_HOW_TO_CHOOSE}"

@@ -1,4 +1,4 @@
-"""`nmemory init`, which registers with the user's hosts, and `doctor`, which examines that."""
+"""`nmemory init`, which registers nMEMORY with agent hosts, and `doctor`, which checks that."""
 
 import os
 import platform
@@ -130,14 +130,14 @@ def _show_remarks(host: Host, added: Registration, capture: bool) -> None:
 
 
 def _report(verdict: str, subject: str, detail: str) -> None:
-    """Print one line of a checklist."""
+    """Print one line of `init` or `doctor` output: a coloured verdict, a subject and a detail."""
     tone = _TONES.get(verdict, "good")
     cells = literal(f"{verdict:<10}", tone), literal(f"{subject:<18}", "bold"), literal(detail)
     display(joined(cells, " "), wrap=False)
 
 
 def _aside(text: str) -> None:
-    """Print indented lines under a checklist's line."""
+    """Print a text indented, as a remark under a line of `init` or `doctor` output."""
     write_lines(*(line and f"    {line}" for line in text.splitlines()))
 
 

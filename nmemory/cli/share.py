@@ -1,4 +1,4 @@
-"""`nmemory share`, which writes notes as files of the repository, and trusts or checks them."""
+"""`nmemory share`, which writes notes as repository files for a team, and trusts or checks them."""
 
 import os
 
@@ -92,7 +92,7 @@ def _trust(context: Context) -> None:
 
 
 def _check(top: str) -> int:
-    """Print each shared file that is bad or whose cited lines changed. Return 1 if there is any."""
+    """Print the shared note files that are invalid or cite changed lines. Return 1 if any do."""
     report, unchanged = sharing.check_all(top), 0
     for path, problem in report.skipped.items():
         write_lines(f"{path}: {problem}")
@@ -117,7 +117,7 @@ def _check(top: str) -> int:
 
 
 def _renew(top: str, given: list[str]) -> int:
-    """Accept the lines that these shared files cite as they are now. Return 1 if one fails."""
+    """Update shared note files to accept their cited lines as they are now. Return 1 on failure."""
     known, failed = shared_folder.listing(top).files, False
     for path in given:
         name = os.path.basename(path)

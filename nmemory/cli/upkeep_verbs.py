@@ -46,7 +46,7 @@ def run_check(command: Command) -> int:
 
 
 def _context_for_check(db: str | None, project: str | None) -> Context:
-    """Return a context for the named project, else the repository's if it has notes, or default."""
+    """Return a context for the named project, else the detected one if it has notes, or default."""
     settings = read_settings(db, project, "shell")
     connection = Connection(settings, "visit")
     # If the store is too damaged to give the project, the check itself will report that.

@@ -1,4 +1,4 @@
-"""Gives notes their vectors from a shell, and shows the progress on stderr."""
+"""Computes the embedding vectors of notes for shell commands, with progress on stderr."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def index_new(context: Context) -> None:
-    """Give vectors to the notes that a verb wrote, with progress, and warn if that fails."""
+    """Embed the notes that a command has just written, with progress, and warn if that fails."""
     indexing.after_a_write(context, index, _warn_of_failure)
 
 
@@ -23,7 +23,7 @@ def _warn_of_failure(error: NMemoryError) -> None:
 
 
 def index(context: Context, encoder: "Encoder", most: int = sys.maxsize) -> None:
-    """Encode up to `most` notes that have no vector, and show the progress."""
+    """Compute embeddings for up to `most` notes that have none, and show the progress."""
     with context.store.read() as tx:
         total, done = min(most, indexing.waiting(tx, encoder)), 0
     with progress("Indexing") as show:

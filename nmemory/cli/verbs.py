@@ -1,4 +1,4 @@
-"""The table of verbs. A verb's module is imported only when the verb is run."""
+"""Lists the subcommands of `nmemory`, and imports the module of each only when it is run."""
 
 import gc
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""The path of every write: its text is checked, masked, scanned, stamped and journalled."""
+"""The code that every write goes through: it validates text, masks secrets and logs the change."""

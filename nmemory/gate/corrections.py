@@ -28,7 +28,7 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
 
 
 def inherit_late(writer: Writer, new: Capsule, old: Capsule) -> list[int]:
-    """Finish a correction by a note that was stored for itself, once its edge is recorded.
+    """Pass a superseded note's labels and task links on to a successor that was already stored.
 
     Its latest version inherits. Return the other versions of a topic that this replaces.
     """
@@ -45,7 +45,7 @@ def inherit_late(writer: Writer, new: Capsule, old: Capsule) -> list[int]:
 
 
 def take_back_labels(writer: Writer, new: Capsule, old: Capsule) -> None:
-    """Remove the labels that `inherit_late` passed on, before their edge is retracted."""
+    """Remove the labels that `new` inherited from `old` when it was linked as its successor."""
     edge = edges.get(writer.tx, "supersedes", new.id, old.id)
     if edge and edge.active and edge.at != new.created_at:
         own = labels.of_capsule(writer.tx, new.id)
@@ -56,14 +56,14 @@ def take_back_labels(writer: Writer, new: Capsule, old: Capsule) -> None:
 
 
 def call_off(writer: Writer, capsule: Capsule) -> None:
-    """If a capsule has yet to take over, retract its edges, so that the present version stays."""
+    """Retract a note's `supersedes` links if it is not valid yet, so the old note stays current."""
     if capsule.exclusion(writer.now) == "not_yet_valid":
         for old in edges.targets(writer.tx, "supersedes", capsule.id):
             writer.relate("supersedes", capsule.id, old, active=False)
 
 
 def require_lasting_heir(writer: Writer, new: int, replaced: int) -> None:
-    """Raise if a correction that was just written would leave a constraint with no version."""
+    """Raise if an active constraint was just superseded by a note that is hidden or will expire."""
     old = capsules.get(writer.tx, replaced)
     if not old or old.kind != "constraint" or old.tier != "active" or old.falsified:
         return
@@ -102,7 +102,7 @@ def _inherit(writer: Writer, new: int, old: int, imported: bool = False) -> None
 
 
 def _inherited_value(old: Label, own: Label | None) -> str | None:
-    """Return what a correction's label becomes by its rule in `LABELS`, or None if it stays."""
+    """Return the value that a note inherits for a label of the note it replaces, or None."""
     rule = LABELS[old.name]
     if own is None:
         return old.value if rule.inherited else None
@@ -126,7 +126,7 @@ def current_version(
 
 
 def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
-    """Make a capsule the current version of its topic, if any, and return those it replaced."""
+    """Make a note supersede the other current notes of its topic, and return their numbers."""
     # This is also the way back to an earlier text, which time may have moved to the archive.
     tx = writer.tx
     own_labels = labels.of_capsule(tx, number)
@@ -151,7 +151,7 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
 
 
 def make_current_again(writer: Writer, returning: int, replaced: int) -> None:
-    """Retract the edges by which `replaced` and its earlier versions supersede `returning`."""
+    """Retract the links by which `replaced` and its earlier versions supersede note `returning`."""
     # Otherwise an old text that is stored again in place of a later version would close a loop.
     tx = writer.tx
     successors = edges.sources(tx, "supersedes", returning)
@@ -203,7 +203,7 @@ def _latest_version(tx: Transaction, number: int) -> int:
 
 
 def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
-    """Give the new capsule the old one's `blocks` edges, and the witnesses that it is done."""
+    """Copy the old note's `blocks` links, and the links that mark it done, to its successor."""
     # It does not witness what the old one witnessed: the correction may say that the work failed.
     for edge in edges.touching(writer.tx, old):
         if edge.kind == "blocks" or (edge.kind == "witnesses" and edge.to_id == old):

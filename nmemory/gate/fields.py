@@ -23,7 +23,7 @@ def all_private_error(name: str) -> NMemoryError:
 
 
 class Fields:
-    """Checks and masks the texts of one record, and counts in `masked` what it took out."""
+    """Validates the texts of one record and masks their secrets, counting those in `masked`."""
 
     def __init__(self) -> None:
         self.masked = 0
@@ -45,27 +45,24 @@ class Fields:
         return value
 
     def required(self, name: str, value: str, hint: str = "Give it a value.") -> str:
-        """Check and mask a text, and raise if it is blank."""
+        """Return a text with its secrets masked, or raise if it is blank or too large."""
         if not value or value.isspace():
             raise invalid(f"{name} is blank.", hint)
         return self.text(name, value)
 
     def optional(self, name: str, value: str | None, limit: Limit | None = None) -> str | None:
-        """Check and mask a text, and return None if it is absent or blank."""
+        """Return a text with its secrets masked, or None if it is blank. Raise if too large."""
         if limit and value:
             limit.check(name, len(value))
         return self.text(name, value) if value and not value.isspace() else None
 
     def name(self, name: str, value: str) -> str:
-        """Check and mask a short, required text, such as a project's name."""
+        """Return a name, such as a project's, with secrets masked. Raise if blank or too long."""
         limits.NAME.check(name, len(value))
         return self.required(name, value)
 
     def labels(self, request: object, top: str | None = None) -> dict[LabelName, str]:
-        """Return the labels that a request's arguments set, checked, masked and ready to store.
-
-        `top` is the repository's top folder, which a glob in `applies_to` may start with.
-        """
+        """Return the labels that a request sets, such as kind and tags, validated and masked."""
         given = {
             name: value for name in LABELS if (value := getattr(request, name, None)) is not None
         }
@@ -77,7 +74,7 @@ class Fields:
         return {name: value for name, value in stored if value is not None}
 
     def stored_label(self, name: LabelName, value: str) -> str:
-        """Check and mask a label's value that another store has sent in its stored form."""
+        """Validate a label's value that came from another store, and mask its secrets."""
         if value == NO_LABEL:
             return value
         if LABELS[name].items:
@@ -86,7 +83,7 @@ class Fields:
         return self._label(name, value) or value
 
     def _label(self, name: LabelName, value: Any) -> str | None:
-        """Return a label's stored form. A list drops blank, private and repeated items."""
+        """Validate and mask a label's value, and return the text to store: JSON for a list."""
         rule = LABELS[name]
         if rule.choices:
             return str(value).lower()
@@ -103,7 +100,7 @@ class Fields:
 
 
 def _check_trigger(text: str) -> None:
-    """Raise if one of `when` would match nearly everything, or nothing."""
+    """Raise if a `when` trigger phrase is too short, too long, not one line, or holds a secret."""
     limits.TRIGGER.check("One of when", len(text))
     if sum(map(str.isalnum, text)) < 2 or not text.isprintable():
         problem = "must be one line, with two letters or digits at least"

@@ -1,4 +1,4 @@
-"""Removes a record's text. A capsule leaves a tombstone, which vouches for what it held."""
+"""Erases the text of notes, turns and other records, leaving a tombstone or stub in its place."""
 
 import hmac
 import os

@@ -51,7 +51,7 @@ class IngestItem:
 
 
 class Admitted(NamedTuple):
-    """A new note that has been checked and masked. `item` still holds the unmasked arguments."""
+    """A new note, validated and with secrets masked, ready to store. `item` is the raw input."""
 
     item: IngestItem
     content: str
@@ -70,7 +70,7 @@ class Admitted(NamedTuple):
 
 
 def admit(item: IngestItem, default_project: str, top: str | None = None) -> Admitted:
-    """Check, mask and scan a new note, and return it ready to store. Raise if it is invalid."""
+    """Validate a new note, mask its secrets and scan it for injected orders, without storing it."""
     if not 0 <= item.confidence <= 1:
         raise invalid(f"confidence is {item.confidence}.", "Give a number from 0 to 1.")
     valid_from = item.valid_from and checked_timestamp("valid_from", item.valid_from)
@@ -106,7 +106,7 @@ def admit(item: IngestItem, default_project: str, top: str | None = None) -> Adm
 
 
 def admit_anchor(anchor: str, fields: Fields) -> str:
-    """Check and mask an anchor, and raise if it is blank or has too many lines."""
+    """Return an anchor with its secrets masked, or raise if it is blank or has too many lines."""
     anchor = fields.required("anchor", anchor, _NEEDS_PROVENANCE)
     limits.ANCHOR.check("anchor", anchor.removesuffix("\n").count("\n") + 1)
     return anchor

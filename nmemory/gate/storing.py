@@ -1,4 +1,4 @@
-"""Stores a checked note, as a new capsule or a new attestation, and fingerprints what it cites."""
+"""Stores a validated note, or renews it if its text is known, with hashes of the lines it cites."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from nmemory.workspace.drift import Checkout, is_checkout_of
 def new_attestation(
     writer: Writer, project: str, source: str, anchor: str, origin: Origin
 ) -> tuple[Attestation, str | None]:
-    """Return an unstamped attestation of what an anchor cites now, and any warning about it."""
+    """Build a note's source record, with a hash of what its anchor cites now, and any warning."""
     attestation = Attestation(
         source=source,
         anchor=anchor,
@@ -69,7 +69,7 @@ class Captured(NamedTuple):
 def capture(
     writer: Writer, admitted: Admitted, origin: Origin = "direct", *, repeatable: bool = False
 ) -> Captured:
-    """Store a checked note, and supersede the capsule that it corrects or that had its topic.
+    """Store a validated note or renew a known one, and supersede the note that it replaces.
 
     Every refusal comes before the first write, so a refused note leaves nothing to undo. A
     `repeatable` capture, which any import is, writes nothing that the store has had before.
@@ -129,7 +129,7 @@ def capture(
 def _with_lines_followed(
     writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
 ) -> tuple[Attestation, str | None] | None:
-    """Have a note that is stored again at its old line numbers cite what those lines became."""
+    """Re-anchor a note stored again with outdated line numbers to where those lines are now."""
     if repeatable:
         like = offered._replace(valid_to=admitted.valid_to)
         earlier = capsules.attested_alike(writer.tx, number, like, admitted.valid_from)
@@ -162,7 +162,7 @@ def _session_for(writer: Writer, admitted: Admitted, repeatable: bool) -> int | 
 
 
 def _find_known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
-    """Look a text up, and return its live capsule's number and its undone import's, or None.
+    """Return the number of the note with this text, as (live, removed by an undone import).
 
     Raise if the text was forgotten, or is wanted local-only after it has been shared.
     """
@@ -225,7 +225,7 @@ def _insert_new(
 def _attest_again(
     writer: Writer, number: int, admitted: Admitted, offered: Attestation, repeatable: bool
 ) -> Captured:
-    """Give a known text's capsule the attestation and the labels that are new to it."""
+    """Update a note whose text is stored again with any new source, anchor, validity or labels."""
     if repeatable:
         earlier = capsules.attested_alike(writer.tx, number, offered, admitted.valid_from)
     else:
@@ -254,7 +254,7 @@ def _attest_again(
 
 
 def _adds_to(old: Attestation, new: Attestation, admitted: Admitted, now: int) -> bool:
-    """Return whether a new attestation says anything that an earlier one does not."""
+    """Return whether storing a note again changes its source, anchor, cited lines or validity."""
     if admitted.valid_from is None:
         starts_anew = instant(old.valid_from) > now
     else:
@@ -278,7 +278,7 @@ def _ends_before_start(attestation: Attestation) -> bool:
 def _fingerprinted_places(
     writer: Writer, given: str, attestation: Attestation, known: int | None
 ) -> str:
-    """Return a caller's `also_at` with fingerprints, or raise if a place cannot be checked."""
+    """Return a note's extra anchors (`also_at`) with hashes of their lines. Raise if unreadable."""
     earlier = labels.tied_places(writer.tx, known, attestation) if known else []
     by_anchor, places = {place.anchor: place for place in earlier}, []
     for anchor, _ in tied_places.parse(given):
@@ -299,7 +299,7 @@ def _fingerprinted_places(
 
 
 def renew_places(writer: Writer, number: int, project: str, attestation: Attestation) -> str | None:
-    """Accept a note's tied places as they are now. Return a warning if one cannot be followed."""
+    """Hash a note's changed extra anchors (`also_at`) anew. Return a warning of any not found."""
     old = labels.tied_places(writer.tx, number, attestation)
     if not (old and is_checkout_of(writer.context.roots, project)):
         return None

@@ -18,7 +18,7 @@ _UID_DIGITS = 16
 
 
 class AdmittedTurn(NamedTuple):
-    """A turn that has been checked and masked, and is ready to store."""
+    """A transcript's message, validated and with its secrets masked, ready to store."""
 
     uid: str
     role: str
@@ -29,7 +29,7 @@ class AdmittedTurn(NamedTuple):
 def admit(
     fields: Fields, role: str, text: str, *, uid: str | None = None, at: str | None = None
 ) -> AdmittedTurn:
-    """Check and mask a turn. `uid` is any name by which its source will know it again."""
+    """Validate a transcript's message and mask its secrets. Its id is `uid` hashed, or random."""
     return AdmittedTurn(
         (os.urandom(_UID_DIGITS).hex() if uid is None else content_hash(uid))[:_UID_DIGITS],
         fields.name("role", role),
@@ -41,7 +41,7 @@ def admit(
 def append(
     writer: Writer, session: int, admitted: Iterable[AdmittedTurn], *, local_only: bool = False
 ) -> int:
-    """Add to a session, in order, the turns that it has never had, and return how many."""
+    """Store a session's transcript messages, skipping known ones, and return how many were new."""
     added, project = 0, Fields().name("project_id", writer.context.project)
     for uid, role, text, at in admitted:
         # A stub wins every merge, so a turn whose import was undone returns under another uid.
@@ -73,10 +73,7 @@ def append(
 def import_session(
     writer: Writer, uid: str, admitted: list[AdmittedTurn], *, local_only: bool = False
 ) -> tuple[int, int]:
-    """Add turns to the finished session that `uid` names in every store, making it if need be.
-
-    Returns its number and how many turns were new: none, for the same turns a second time.
-    """
+    """Store a transcript as the finished session `uid`. Return its number and new turn count."""
     uid = content_hash(uid)[:32]
     # In place of a session that holds only the stubs of an undone import, a new one is begun.
     while (number := sessions.by_uid(writer.tx, uid)) and turns.are_all_undone(writer.tx, number):

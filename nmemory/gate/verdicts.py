@@ -1,4 +1,4 @@
-"""Writes the owner's approvals, confirmations and renewals. A tool reaches only `renew`."""
+"""Writes and undoes the owner's approvals and confirmations of notes, and renews their anchors."""
 
 from nmemory.gate import corrections
 from nmemory.gate.storing import new_attestation, renew_places
@@ -11,13 +11,13 @@ from nmemory.store.review_candidates import GUESSED
 
 
 def approve(writer: Writer, proposal: Capsule) -> list[int]:
-    """Approve a proposal, record the edges that waited, and return the numbers it superseded."""
+    """Approve a proposed note, activate its pending links, and return the notes it supersedes."""
     writer.label(proposal.id, {"approved": "true"})
     return carry_out(writer, proposal, proposals.waiting_edges(writer.tx, proposal.id))
 
 
 def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
-    """Record the wanted edges with `start` as their start, and return the numbers it superseded."""
+    """Record a proposal's pending links from note `start`, and return the notes it supersedes."""
     replaced = []
     for edge in wanted:
         if edge.to_id == start.id:
@@ -42,7 +42,7 @@ def confirm(writer: Writer, number: int) -> None:
 
 
 def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | None:
-    """Attest a capsule again at an anchor, with the same validity. Return any anchor warning."""
+    """Record a new source and anchor for a note, hashing the cited lines. Return any warning."""
     old = capsule.attestation
     renewal, warning = new_attestation(writer, capsule.project, source, anchor, _origin_after(old))
     if old.valid_to or capsule.scheduled:
@@ -80,5 +80,5 @@ def take_back(writer: Writer, capsule: Capsule) -> list[str]:
 
 
 def _origin_after(attestation: Attestation) -> Origin:
-    """Return a renewal's origin. An import stays one, so that the next import can renew it."""
+    """Return the origin for a note's renewed source record: "import" if it was, else "direct"."""
     return "import" if attestation.origin == "import" else "direct"

@@ -32,16 +32,16 @@ class Writer:
         self.by = mask(context.client)[0][:_LONGEST_CLIENT]
 
     def stamp(self) -> str:
-        """Return a new stamp, which orders a change after all that this store has seen."""
+        """Return a new logical timestamp, which sorts after every change this store has seen."""
         writer = self.context.import_id or self.context.store.writer
         return meta.next_stamp(self.tx, self.now, writer)
 
     def journal(self, subject: str, digest: str | None = None, action: str | None = None) -> None:
-        """Add a row to the journal. `subject` is an id or a hash, never a caller's text."""
+        """Log a change in the audit journal. `subject` is an id or a hash, never a user's text."""
         journal.append(self.tx, self.at, self.by, action or self.action, subject, digest)
 
     def attest(self, capsule: int, attestation: definitions.Attestation) -> None:
-        """Stamp an attestation, and add it to a live capsule."""
+        """Add a record of its source and anchor to a note, under a new logical timestamp."""
         capsules.attest(self.tx, capsule, attestation._replace(stamp=self.stamp()))
         if attestation.anchor_session and self.is_local_only(capsule):
             turns.withhold_cited(self.tx)
@@ -52,7 +52,7 @@ class Writer:
         )
 
     def label(self, capsule: int, values: Mapping[LabelName, str]) -> None:
-        """Set labels of a live capsule. Their texts must have been masked by `Fields`."""
+        """Set a note's labels, such as kind or tags. The values must be masked already."""
         for name, value in values.items():
             labels.put(self.tx, capsule, Label(name, value, self.at, self.stamp()))
         if values:
@@ -62,7 +62,7 @@ class Writer:
     def relate(
         self, kind: EdgeKind, start: int, end: int, *, active: bool = True, imported: bool = False
     ) -> bool:
-        """Record or retract an edge, and return whether it was active before."""
+        """Record or retract a link between notes, and return whether it was active before."""
         # A repeat keeps its first time and origin but is stamped anew, so that it outranks an
         # earlier retraction elsewhere. An import never overrules what a caller declared. An edge by
         # which a proposal would change another capsule is kept inactive until approval.
@@ -85,13 +85,13 @@ class Writer:
     def put_edge(
         self, kind: EdgeKind, start: int, end: int, active: bool, origin: EdgeOrigin
     ) -> None:
-        """Write an edge just as it is given, without the rules of `relate`."""
+        """Write a link between notes as given, with no special rules for imports or proposals."""
         edges.put(self.tx, Edge(start, kind, end, active, origin, self.by, self.at, self.stamp()))
 
 
 @contextmanager
 def writing(context: Context, action: str) -> Iterator[Writer]:
-    """Open one write transaction. `action` is the tool's name, as the journal will give it."""
+    """Open a write transaction and yield its `Writer`. The journal logs its changes as `action`."""
     with context.store.write() as tx:
         tx.reach = context.default_fence
         context.record_clone(tx)

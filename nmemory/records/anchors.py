@@ -1,4 +1,4 @@
-"""Parses anchors, and their fingerprints, which record what was cited but not its text.
+"""Parses anchors such as `app.py:12-30`, and fingerprints: the hashes of what an anchor cited.
 
 Nothing here opens a file. A fingerprint is stored in one of these forms:
 
@@ -68,7 +68,7 @@ class Passage(NamedTuple):
 
 
 class Fingerprint(NamedTuple):
-    """What an anchor cited when it was attested: the hashes, the file and the first line."""
+    """The hashes, path and first line of the code that a note cited when it was stored."""
 
     # None if the file could not be read.
     hashes: WholeFile | Passage | None = None
@@ -78,13 +78,13 @@ class Fingerprint(NamedTuple):
     line: int = 0
 
     def stored(self) -> str | None:
-        """Return the text that the store keeps for it, or None if it records nothing."""
+        """Return the fingerprint as the string that the store keeps, or None if it is empty."""
         hashes = str(self.hashes or "")
         return f"at:{self.line}:{hashes} {self.path}" if self.path else hashes or None
 
 
 def parse_fingerprint(stored: str | None) -> Fingerprint:
-    """Parse a stored fingerprint. What a later version may have written is left empty."""
+    """Parse a stored string into the hashes, path and line of cited code. Skip unknown forms."""
     text, path, line = stored or "", "", 0
     if text.startswith("at:") and (placed := re.fullmatch(r"at:([0-9]{1,9}):(\S*) (.+)", text)):
         line, text, path = int(placed[1]), placed[2], placed[3]
@@ -100,12 +100,12 @@ def parse_fingerprint(stored: str | None) -> Fingerprint:
 
 
 def is_same(one: str | None, other: str | None) -> bool:
-    """Return whether two stored fingerprints differ at most in the lines next to the cited ones."""
+    """Return whether two stored hashes of cited code are equal, ignoring the neighbouring lines."""
     return re.sub("__[0-9a-f]+", "", one or "") == re.sub("__[0-9a-f]+", "", other or "")
 
 
 def for_turns(uids: Iterable[str]) -> str:
-    """Return the stored fingerprint of an anchor that cites these turns of a session."""
+    """Return the string `turns:<uid>,<uid>` that records which transcript turns a note cites."""
     return _TURNS + ",".join(uids)
 
 
@@ -141,7 +141,7 @@ class Citation(NamedTuple):
 
 
 def citation(anchor: str) -> Citation | None:
-    """Parse an anchor into what it would cite if such a file exists. Prose counts as a name too."""
+    """Parse an anchor into a path with its lines, symbol or quote, or None. It opens no file."""
     text = anchor.strip()
     return _parse_citation(text) if len(text) <= _LONGEST else None
 
@@ -160,7 +160,7 @@ def _parse_citation(text: str) -> Citation | None:
 
 
 def placed_fingerprint(anchor: str, fingerprint: str | None) -> Fingerprint:
-    """Return an attestation's fingerprint, with the cited path and first line filled in.
+    """Parse the stored hashes of cited code, taking a missing path and line from the anchor.
 
     The path starts at the repository's top. It is empty if the anchor cites no file there.
     """
@@ -174,7 +174,7 @@ def placed_fingerprint(anchor: str, fingerprint: str | None) -> Fingerprint:
 
 
 def cited_path(anchor: str, fingerprint: str | None) -> str | None:
-    """Return the file that an attestation cites, from the repository's top; None for prose."""
+    """Return the repository-relative path of the file that an anchor cites, or None if none."""
     if not fingerprint and not ((cited := citation(anchor)) and cited.looks_like_file):
         return None
     if cited_uids(fingerprint):
@@ -183,14 +183,14 @@ def cited_path(anchor: str, fingerprint: str | None) -> str | None:
 
 
 def plain_citation(anchor: str) -> Citation:
-    """Parse an anchor only as `path`, `path:12` or `path:12-30`, the forms that we write."""
+    """Parse an anchor into a path and lines, knowing only `path`, `path:12` and `path:12-30`."""
     if match := re.fullmatch(rf"(?s)(.+):{_NUMBER}(?:-{_NUMBER})?", anchor):
         return Citation(_normal_path(match[1]), _line_range(match[2], match[3]))
     return Citation(_normal_path(anchor))
 
 
 def anchor_after_move(fingerprint: Fingerprint, path: str, line: int) -> str:
-    """Return the anchor of a fingerprinted passage or file that is now at this path and line."""
+    """Return the new anchor, such as `app.py:12-30`, of cited code now at a path and line."""
     if not isinstance(fingerprint.hashes, Passage):
         return path
     return anchor_for_lines(path, range(line - 1, line - 1 + fingerprint.hashes.length))

@@ -59,7 +59,7 @@ def schema(kind: type) -> Schema:
 
 
 def as_declared(value: Any, shape: Schema, argument: str = "") -> Any:
-    """Convert a value to the type that its schema declares."""
+    """Coerce a tool's JSON argument, recursively, to its schema's type, such as "5" to 5."""
     # This undoes what hosts do to arguments: values sent as strings, and "" for an unset option.
     declared = shape.get("type")
     if isinstance(value, str) and value in shape.get("enum", ()):

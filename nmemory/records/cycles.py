@@ -63,7 +63,7 @@ def one_loop(looping: Sequence[Link[Node]]) -> list[Node]:
 
 
 def farthest_first(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) -> list[Node]:
-    """Return all nodes that `step` reaches from the starts, each after all that it leads to."""
+    """Return the nodes reachable from `starts` by `step`, in depth-first postorder."""
     order: list[Node] = []
     seen: set[Node] = set()
     waiting = [(node, False) for node in starts]

@@ -1,4 +1,4 @@
-"""Declares the records of a store: their fields, the fields' roles, and the values they take.
+"""Declares the records that a store holds, such as notes, links and sessions, and their fields.
 
 A field has the name of its column in store/sql/, and its role from its type, as in
 `summary: Text | None`. ARCHITECTURE.md shows how to add a field.
@@ -93,7 +93,7 @@ LabelName = str
 
 
 class LabelRule(NamedTuple):
-    """What a label may hold: one of its `choices`, or else text, which is masked and erased."""
+    """The rule for one of a note's labels: its allowed values, its limits and its inheritance."""
 
     choices: tuple[str, ...] = ()
     # If set, the label is a JSON list of this many texts at most.
@@ -170,7 +170,7 @@ class CapsuleRecord(NamedTuple):
 
 
 class Attestation(NamedTuple):
-    """One occasion on which someone vouched for a capsule's text."""
+    """A record of who stored or renewed a note and when, with its source, anchor and validity."""
 
     source: Text
     # With `anchor_session`, only what follows the session's id, since that differs by store.
@@ -194,7 +194,7 @@ class Attestation(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A fact about one capsule that can change."""
+    """A named attribute of a note that can change, such as its kind, its tags or its pin."""
 
     name: Annotated[LabelName, Role("value", "a known label", LABELS.__contains__)]
     value: Annotated[str, Role("label")]
@@ -219,7 +219,7 @@ class Tombstone(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A declared relation to a capsule, such as `supersedes`."""
+    """A typed link, such as `supersedes` or `blocks`, from a note or an outcome to a note."""
 
     # A capsule's number, or an outcome's number negated.
     from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
@@ -260,7 +260,7 @@ class Session(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """What was said once in a session. A forgotten one stays as a stub, with no text or hash."""
+    """One message of a session's transcript. A forgotten one stays, with no text or hash."""
 
     session: SessionRef
     uid: Hex
@@ -279,7 +279,7 @@ class Turn(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A report of what came of some work, perhaps work that followed a capsule."""
+    """A record of an observed result of some work and who reported it, perhaps tied to a note."""
 
     uid: Hex
     description: StubbedText
@@ -305,7 +305,7 @@ class Preference(NamedTuple):
 
 
 class Capsule(NamedTuple):
-    """A live capsule as readers see it: its text, its state, and the attestation in force."""
+    """A stored note as it is read: its text, its status, and its current source and anchor."""
 
     id: int
     key: str
@@ -343,22 +343,22 @@ class Capsule(NamedTuple):
         return self.barred == "proposed"
 
     def states(self, now: int) -> list[ExcludingState]:
-        """Return every state that keeps it from being offered as current."""
+        """Return all the states, such as archived or expired, that keep the note out of recall."""
         return [state for state in STATES if state.holds(self, now)]
 
     def exclusion(self, now: int) -> str | None:
-        """Return the reason that recall gives for leaving it out, if it does."""
+        """Return the first reason why recall leaves the note out, such as "expired", or None."""
         return next((state.reason for state in STATES if state.holds(self, now)), None)
 
     def expired(self, now: int) -> bool:
         return EXPIRED.holds(self, now)
 
     def is_done(self, now: int) -> bool:
-        """Return whether it is work that is witnessed by a current capsule, or marked done."""
+        """Return whether the task is done at `now`: marked so, or shown so by a current note."""
         spans = json.loads(self.done_during) if self.done_during else ()
         return any((first or now) <= now <= (last or now) for first, last in spans)
 
     def decayed_weight(self, now: int) -> float:
-        """Return its confidence, halved for each `HALF_LIFE` of its age unless it is pinned."""
+        """Return the note's confidence, halved for every 90 days of age unless it is pinned."""
         age = 0 if self.pinned else max(0, now - self.valid_from)
         return self.confidence * float(2 ** (-age / HALF_LIFE))

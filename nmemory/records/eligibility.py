@@ -1,11 +1,11 @@
-"""The one table of states that keep a capsule from being offered as current."""
+"""Lists the states, such as archived, superseded and expired, that keep a note out of recall."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 
 class ExcludingState(NamedTuple):
-    """A state, such as archived or expired, that keeps a capsule from being offered."""
+    """A state, such as archived or expired, that keeps a note out of recall, with its test."""
 
     # Its name on the wire, and as people are shown it.
     reason: str

@@ -1,4 +1,4 @@
-"""The one exception that reaches a caller, as a tool error or as a line on stderr."""
+"""Defines `NMemoryError`, the only exception that callers see, and helpers that build it."""
 
 
 class NMemoryError(Exception):
@@ -35,6 +35,6 @@ def unexpected(error: Exception) -> NMemoryError:
 
 
 def quoted(value: object) -> str:
-    """Return a caller's value as it may stand in a message: short, and with controls escaped."""
+    """Return a value's repr, cut to 80 characters, for use in an error message."""
     text = repr(value[:80] if isinstance(value, str) else value)
     return text if len(text) <= 80 else text[:79] + "…"

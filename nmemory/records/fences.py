@@ -1,10 +1,10 @@
-"""Defines the fence, which says which projects a read may see."""
+"""Defines `Fence`, the filter that says which projects' notes a call may read."""
 
 from typing import NamedTuple
 
 
 class Fence(NamedTuple):
-    """The projects that a read may see: those that are `project`, and are or lie under `prefix`."""
+    """A filter on the projects that a call may read, by exact name, by name prefix or both."""
 
     project: str | None = None
     prefix: str | None = None
@@ -14,7 +14,7 @@ class Fence(NamedTuple):
     may_be_new: bool = False
 
     def admits(self, project: str) -> bool:
-        """Return whether a project's capsules are inside the fence, global scope aside."""
+        """Return whether a project's name passes this filter's exact name and prefix."""
         is_under = self.prefix is None or f"{project}/".startswith(f"{self.prefix}/")
         return is_under and self.project in (None, project)
 

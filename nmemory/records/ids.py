@@ -1,4 +1,4 @@
-"""Spells and parses ids (`cap-7`, `sess-3:4-6`), numbers shared notes, and makes keys."""
+"""Formats and parses ids such as `cap-7` and `sess-3:4-6`, and derives keys from notes' hashes."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ KEY_PREFIX = 32
 
 
 def parse_id(series: Series, text: str) -> int | None:
-    """Return the number in an id of this series, or None. Ids are exact: `cap-07` names nothing."""
+    """Return the number in an id with the given prefix, such as 7 for `cap-7`, or else None."""
     head, _, digits = text.partition("-")
     if head == series and digits.isascii() and digits.isdigit() and len(digits) < 19:
         return None if digits[0] == "0" else int(digits)
@@ -36,12 +36,12 @@ def alias_id(term: str) -> str:
 
 
 def node_id(node: int) -> str:
-    """Return the id at one end of an edge. An outcome stands there as its number negated."""
+    """Return the id for an end of a link: `cap-N` for a positive number, `out-N` for a negative."""
     return capsule_id(node) if node > 0 else f"out-{-node}"
 
 
 def writer_of(stamp: str) -> str:
-    """Return the id of the process, or of the import, that made the change with this stamp."""
+    """Return the id of the writing process or import, which ends a change's logical timestamp."""
     return stamp.partition("-")[2]
 
 
@@ -50,7 +50,7 @@ def content_hash(content: str) -> str:
 
 
 def capsule_key(project: str, source_hash: str) -> str:
-    """Return the key that a text in a project has in every store."""
+    """Return a note's identity across stores, made of the hashes of its text and its project."""
     return source_hash[:KEY_PREFIX] + content_hash(project)[:16]
 
 
@@ -66,12 +66,12 @@ _DIGITS_IN_NUMBER = 9
 
 
 def is_shared(number: int) -> bool:
-    """Return whether a number is that of a shared note, and not of one in the user's store."""
+    """Return whether a note's number is in the range kept for notes from a team's shared files."""
     return number >= FIRST_SHARED
 
 
 def shared_number(given: str) -> int | None:
-    """Return the number in an id such as `cap-7` if it is a shared note's, or else None."""
+    """Return the number in a `cap-N` id if it names a note from a team's files, or else None."""
     number = parse_id("cap", given)
     return number if number and is_shared(number) else None
 
@@ -87,22 +87,22 @@ def start_of_hash(number: int) -> str:
 
 
 def digest(text: str) -> str:
-    """Return the short hash by which shared notes refer to a text."""
+    """Return the first 12 hex digits of a text's SHA-256, by which shared notes refer to it."""
     return content_hash(text)[:DIGEST]
 
 
 def file_text(content: str) -> str:
-    """Return a capsule's text as it would be read back from a shared file."""
+    """Return a note's text stripped and with LF line ends, as a shared file would give it back."""
     return content.replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def digests(content: str) -> set[str]:
-    """Return the short hashes of a text as it is stored, and as it is read back from a file."""
+    """Return the short hashes of a note's text as it is, and stripped with LF line ends."""
     return {digest(content), digest(file_text(content))}
 
 
 class NumberedTurn(NamedTuple):
-    """A turn as readers see it: with its number in the session, and checked against its hash."""
+    """A transcript's message with its position in the session, and whether it fails its hash."""
 
     number: int
     turn: Turn

@@ -1,4 +1,4 @@
-"""Lists every stated limit. Input past one is refused by name, before any work is done on it."""
+"""Defines the size limits on input, the page sizes of replies, and the timings of writes."""
 
 from typing import NamedTuple
 

@@ -30,7 +30,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 
 
 class TypedResult(Protocol):
-    """A tool's result that other code reads too. It becomes a reply only at the edge."""
+    """The protocol for a tool's result object, whose `reply` method gives its JSON dict."""
 
     def reply(self) -> Reply: ...
 
@@ -46,7 +46,7 @@ def to_text(reply: object) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """Estimate the number of tokens in a text, as token budgets count them."""
+    """Estimate a text's tokens as a quarter of its characters, rounded up."""
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
@@ -79,7 +79,7 @@ def optional(**fields: Any) -> Reply:
 
 
 def headline(content: str) -> str:
-    """Return a text's first line, with an ellipsis if it was cut or anything follows."""
+    """Return a text's first line, cut to 140 characters. A long lead-in joins the next line."""
     # A line that only says where the text stands, which other notes may share, runs on into it.
     lead, _, rest = content[: 20 * _HEADLINE_CHARS].partition(":\n")
     if rest and "\n" not in lead and (" > " in lead or len(lead) > _LONGEST_LEAD):
@@ -108,7 +108,7 @@ def _cut_middle(text: str, most: int) -> str:
 
 
 def first_words(content: str) -> str:
-    """Return a headline in which Markdown headings run on into the text: `Decision: Use NATS`."""
+    """Return a note's one-line title, joining leading Markdown headings to the text after them."""
     headings = []
     for line in content[: 10 * _HEADLINE_CHARS].splitlines(keepends=True):
         marks, _, title = line.partition(" ")
@@ -120,7 +120,7 @@ def first_words(content: str) -> str:
 
 
 def listing_row(capsule: Capsule, now: int) -> Reply:
-    """Return a capsule's row in a listing, with whatever would keep it out of a recall."""
+    """Return a note's dict for a list reply: its id, project, date, headline and status flags."""
     return {
         "id": capsule_id(capsule.id),
         "project_id": capsule.project,
@@ -138,13 +138,13 @@ def listing_row(capsule: Capsule, now: int) -> Reply:
 
 
 def state_flags(capsule: Capsule, now: int, *first: str) -> dict[str, bool]:
-    """Return a true flag for each excluding state but the tier, with those in `first` leading."""
+    """Return flags such as `{"expired": True}` for what keeps a note out of recall, tier aside."""
     reasons = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
     return dict.fromkeys([*(name for name in first if name in reasons), *reasons], True)
 
 
 def prefixed_anchor(anchor: str, prefix: str) -> str:
-    """Return an anchor with its store's prefix, if it is the id of a capsule or of turns."""
+    """Put another store's id prefix before an anchor that is a note's or a session's id."""
     is_id = parse_id("sess", anchor.partition(":")[0]) or parse_id("cap", anchor)
     return prefix + anchor if is_id else anchor
 
@@ -154,7 +154,7 @@ def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
 
 
 def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
-    """Choose the edges that a reply lists: those that can change a state, then the newest."""
+    """Return at most 100 of a note's links, preferring those that set status, then the newest."""
     ranked = oldest_first(edges)
     ranked.sort(key=lambda edge: edge.kind not in ("related", "derived_from"))
     return oldest_first(ranked[-LISTED:])

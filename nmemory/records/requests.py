@@ -24,7 +24,7 @@ def wire_name(field: str) -> str:
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 def request(cls: type[T]) -> type[T]:
-    """Make a class into a keyword-only request, without loading `dataclasses` yet."""
+    """Turn a class that declares a tool's arguments into a keyword-only dataclass, lazily."""
     members = {
         "__init__": _init,
         "__dataclass_fields__": _FieldsOnDemand(),
@@ -46,7 +46,7 @@ class _FieldsOnDemand:
 
 
 def _init(self: Any, **given: object) -> None:
-    """Set the fields that were given, and check them. The class has the defaults."""
+    """Initialise a request from keyword arguments, and call its `__post_init__` if it has one."""
     vars(self).update(given)
     if hasattr(self, "__post_init__"):
         self.__post_init__()

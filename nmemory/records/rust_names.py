@@ -23,5 +23,5 @@ _OUR_WAY = {
 
 
 def our_way(name: object) -> str | None:
-    """Return the hint for a name that only the Rust program takes, or None for any other."""
+    """Return advice on what replaces a tool or argument of the old Rust nMEMORY, or else None."""
     return _OUR_WAY.get(name) if isinstance(name, str) else None

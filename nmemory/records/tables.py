@@ -16,7 +16,7 @@ Identity = tuple[str, ...]
 
 
 def _newest(own: Record, offered: Record) -> Record:
-    """Return the copy that is forgotten, or else has the higher stamp, or else this store's."""
+    """Pick between two copies of a record: a forgotten one, else the later write, else our own."""
     return max(own, offered, key=lambda record: (is_forgotten(record), record.get("stamp", "")))
 
 
@@ -30,7 +30,7 @@ def _merge_session(own: Record, offered: Record) -> Record:
 
 
 def _merge_turn(own: Record, offered: Record) -> Record:
-    """Merge two copies of a turn. The first fixes its place; a forget or a purge beats all."""
+    """Merge two stores' copies of a turn: the earlier wins, but it stays erased if either is."""
     first = min(own, offered, key=lambda record: record["stamp"])
     stub = max(own, offered, key=_forgetting_order)
     if not stub["forgotten_stamp"]:
@@ -45,7 +45,7 @@ def _forgetting_order(turn: Record) -> tuple[bool, str]:
 
 
 def _merge_tombstone(own: Record, offered: Record) -> Record:
-    """Merge two tombstones. A forget beats an undo, a purge a redaction, an earlier a later."""
+    """Pick between two tombstones: a forget over an undone import, then a purge, then the older."""
 
     def rank(tombstone: Record) -> tuple[bool, bool, str]:
         return "undone" in tombstone, tombstone["mode"] != "purged", tombstone["stamp"]
@@ -58,7 +58,7 @@ def _merge_tombstone(own: Record, offered: Record) -> Record:
 
 
 def _merge_capsule(own: Record, offered: Record) -> Record:
-    """Merge two copies of a capsule. The first capture fixes it, and taint is never lost."""
+    """Merge two stores' copies of a note: the older wins, but it is untrusted if either is."""
     # Texts under one key differ only by masking or by damage, and only damage is made good.
     restores = content_hash(offered["content"] or "") == own["source_hash"]
     return min(own, offered, key=_capture_order) | {
@@ -99,7 +99,7 @@ class Field(NamedTuple):
 
 
 def fields_of(record: Any) -> list[Field]:
-    """Return the fields of a record's class. Raise TypeError if one has no role."""
+    """Describe each field of a record class from its annotation. Raise if one has no `Role`."""
     fields = []
     for column, hint in record.__annotations__.items():
         if nullable := get_origin(hint) is Union:
@@ -156,19 +156,19 @@ class Table:
 
     @cached_property
     def shared(self) -> list[Field]:
-        """Return the fields that go to other stores."""
+        """Return the record's fields that are sent to other stores in a sync or a dump."""
         return [field for field in self.fields if field.role.name != "local"]
 
     @cached_property
     def erased(self) -> list[Field]:
-        """Return the fields that a forget empties."""
+        """Return the record's fields that are emptied when it is forgotten."""
         return [field for field in self.fields if field.role.erased]
 
     def with_role(self, role: str) -> list[Field]:
         return [field for field in self.fields if field.role.name == role]
 
     def without_text(self, record: Record) -> Record:
-        """Return what a forget leaves of a record. Of its parts, that is only the tombstone."""
+        """Return a record as it is once forgotten: with no text, labels or source records."""
         left: Record = record | {name: [] for name, part in self.parts.items() if part.identity}
         for field in self.erased:
             left[field.name] = field.role.stub
@@ -177,7 +177,7 @@ class Table:
         return left
 
     def distinct(self, copies: Iterable[Record]) -> list[Record]:
-        """Merge the copies that have the same identity, and return the winners in order."""
+        """Merge the records that have the same identity, and return them sorted by identity."""
         winners: dict[Identity, Record] = {}
         for record in copies:
             key = tuple(record[name] for name in self.identity)
@@ -236,12 +236,12 @@ def is_live_capsule(record: Record | None) -> bool:
 
 
 def undone_imports(record: Record) -> list[str]:
-    """Return the ids of the imports that were taken back, if that is why a capsule is gone."""
+    """Return the ids of the undone imports that a removed note's tombstone lists, if any."""
     return str((record.get("tombstone") or {}).get("undone", "")).split()
 
 
 def _outlasts_undo(capsule: Record, other: Record) -> bool:
-    """Return whether a live capsule has a source besides the undone imports of its other copy."""
+    """Return whether a note survives an undo of imports because something else also wrote to it."""
     if not ((imports := undone_imports(other)) and is_live_capsule(capsule)):
         return False
     parts = (*capsule["attestations"], *capsule["labels"])
@@ -249,17 +249,17 @@ def _outlasts_undo(capsule: Record, other: Record) -> bool:
 
 
 def members(value: Any) -> list[Record]:
-    """Return as a list the parts that one field of a record holds: several, one or none."""
+    """Return a field's nested records as a list, whether it holds a list, one record or None."""
     return value if isinstance(value, list) else [value] if value else []
 
 
 def as_field_value(part: Table, parts: list[Record]) -> Any:
-    """Return parts as their record's field holds them: as a list, or else as one or None."""
+    """Return nested records as a list, or as one record or None if their type occurs only once."""
     return parts if part.identity else next(iter(parts), None)
 
 
 def with_parts(record: Record) -> Iterator[tuple[Table, Record]]:
-    """Yield a record and each of its parts, with their tables."""
+    """Yield a record and the records nested in it, such as a note's labels, each with its table."""
     table = SYNCED[record["type"]]
     yield table, record
     for name, part in table.parts.items():
@@ -273,7 +273,7 @@ def referenced_identity(field: Field, record: Record) -> Identity:
 
 
 def merged(own: Record | None, offered: Record) -> Record:
-    """Merge an offered record with this store's copy, if it has one, and return the result."""
+    """Merge a record from another store with this store's copy, if any, and return the result."""
     if own is None or _outlasts_undo(offered, own):
         return offered
     if _outlasts_undo(own, offered):

@@ -1,4 +1,4 @@
-"""Reads and spells the label `also_at`: the further places that must agree with a note's anchor.
+"""Parses and formats a note's `also_at` label: extra anchors whose code must change together.
 
 Each item is a fingerprint, a tab and an anchor, so that no merge can part the two. An item that
 has not been fingerprinted is only the anchor.
@@ -14,13 +14,13 @@ from nmemory.records.replies import to_text
 
 
 def parse(label: str | None) -> list[tuple[str, str | None]]:
-    """Return the anchor and the stored fingerprint of each place in the label."""
+    """Parse a note's `also_at` label into pairs of an anchor and the hash of its lines, or None."""
     items = (item.rpartition("\t") for item in json.loads(label or "[]"))
     return [(anchor, fingerprint or None) for fingerprint, _, anchor in items]
 
 
 def from_label(label: str | None, attestation: Attestation) -> list[Attestation]:
-    """Return each tied place as a copy of the note's attestation, to be checked like any anchor."""
+    """Return a copy of a note's source record for each extra anchor in its `also_at` label."""
     # A move is on record by stamp, and must be void once the place is renewed.
     return [
         attestation._replace(
@@ -34,7 +34,7 @@ def from_label(label: str | None, attestation: Attestation) -> list[Attestation]
 
 
 def to_label(places: Iterable[tuple[str, str | None]]) -> str:
-    """Return the label for these anchors, each given with its stored fingerprint or None."""
+    """Return the JSON value of a note's `also_at` label, from anchors and their lines' hashes."""
     items = (
         f"{placed_fingerprint(anchor, fingerprint).stored()}\t{anchor}" if fingerprint else anchor
         for anchor, fingerprint in places

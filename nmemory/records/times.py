@@ -23,12 +23,12 @@ _RFC_3339 = r"(?ai)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)
 
 
 def system_clock() -> int:
-    """Return the present instant."""
+    """Return the current time in microseconds since 1970."""
     return time.time_ns() // 1000
 
 
 def timestamp(instant: int) -> str:
-    """Write an instant as RFC 3339 text in UTC, with no trailing zeros in its fraction."""
+    """Format microseconds since 1970 as RFC 3339 text in UTC, with no trailing zeros."""
     text = (_EPOCH + instant * _MICROSECOND).isoformat(timespec="microseconds")
     return text.removesuffix("+00:00").rstrip("0").rstrip(".") + "Z"
 
@@ -70,7 +70,7 @@ def _in_local_zone(moment: datetime) -> datetime:
 
 
 def is_timestamp(text: str) -> bool:
-    """Return whether a text is in the form in which times are stored."""
+    """Return whether a text is a valid RFC 3339 time, already in the store's normalised form."""
     try:
         return checked_timestamp("time", text) == text
     except NMemoryError:
@@ -130,7 +130,7 @@ def parse_bound(name: str, text: str, now: int) -> Period:
 
 
 def parse_date(text: str) -> Period | None:
-    """Return the month, day or time that a file gives, or None if it is none that can be stored."""
+    """Parse an ISO 8601 month, day or time into its first and last microsecond, or return None."""
     period = _parse_period(text, is_local=False)
     try:
         return period if period and all(map(timestamp, period)) else None

@@ -68,7 +68,7 @@ def serve(connection: Connection, opening: Opening, hook: FolderListener, *, bri
 
 
 class Calls:
-    """Runs one connection's requests on the event loop, in the order in which they came.
+    """Handles an MCP connection's tool calls and resource reads, in order, on the event loop.
 
     SQLite is quicker than a thread. A write that finds the store locked waits here and not in
     SQLite, so reads can pass it. A check audits its copy of the store in a thread, so any call can
@@ -177,7 +177,7 @@ def _text(reply: Reply | str) -> list[types.ContentBlock]:
 
 
 class FolderTracker:
-    """Under `--project auto`, keeps a connection in the folder that the agent works in.
+    """Tracks the folder that the agent works in, so that the server picks the right project.
 
     A host may start its servers anywhere, often in HOME. In rising order of authority, the folder
     is the working directory, what the host's variables say, its MCP roots, and what its hook saw.
@@ -191,7 +191,7 @@ class FolderTracker:
         self._asking = asyncio.Lock()
 
     async def roots_changed(self, *_: object) -> None:
-        """Have the next call ask the host for its roots again."""
+        """Note that the host's MCP workspace roots changed, so that the next call asks for them."""
         self._has_asked = False
 
     async def update(self, request: ServerRequestContext[Any]) -> None:
@@ -213,7 +213,7 @@ class FolderTracker:
     def question(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.InputRequiredResult | None:
-        """Return a request for the roots of a host with no handshake, or take in its answer."""
+        """Return a request for a stateless host's workspace roots if needed, or use its answer."""
         # Such a host never says that they have changed, so each call asks. The roots come with a
         # second try of the call. That costs a round trip, so only a server in no project asks.
         if request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:

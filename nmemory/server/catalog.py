@@ -46,7 +46,7 @@ account; the present user and the code win.
 
 
 class ServerPrompt(NamedTuple):
-    """An MCP prompt. It holds no stored text: a prompt speaks as the user, and memory is data."""
+    """A fixed MCP prompt that the server offers. It speaks as the user, so it holds no notes."""
 
     description: str
     # It is offered only where this tool is.
@@ -135,7 +135,7 @@ _PROPOSING = {
 
 
 class Catalog:
-    """What one server offers. With `proposes`, only the tools that read or can propose."""
+    """The tools and prompts that an MCP server offers, narrowed by `--tools` and `--propose`."""
 
     def __init__(self, *, only_core: bool = False, proposes: bool = False) -> None:
         self._only_core = only_core
@@ -148,7 +148,7 @@ class Catalog:
         self.prompts = {name: row for name, row in _PROMPTS.items() if row.needs in self._listed}
 
     def listing(self, method: str) -> Json | None:
-        """Return the result of a request for a list, or None if the method is no such request."""
+        """Return the result for an MCP list method, such as `tools/list`, or None for any other."""
         match method:
             case "tools/list":
                 with open(SCHEMAS, "rb") as file:

@@ -26,7 +26,7 @@ _BLOCK = 1 << 18
 
 
 class Opening:
-    """Owns stdio. Until `hand_over`, a thread of its own answers the handshake and the listings."""
+    """Takes over stdio, and answers MCP handshake and list requests while the SDK loads."""
 
     def __init__(self, offered: Catalog) -> None:
         self.offered = offered
@@ -48,22 +48,22 @@ class Opening:
         self._thread.start()
 
     def hand_over(self) -> bytes:
-        """Stop answering, and return the input so far that is for the SDK."""
+        """Stop answering early requests, and return the buffered input that the MCP SDK needs."""
         with self._answering:
             self._is_handed_over = True
             return self._kept + self._unread
 
     def is_reading(self) -> bool:
-        """Return whether the next block will come from the thread, and not from `input`."""
+        """Return whether the start-up thread is still reading stdin, or holds an unread block."""
         return self._thread.is_alive() or bool(self._last_block)
 
     def next_block(self) -> bytes:
-        """Wait for the input that follows `hand_over`'s. Return no bytes at its end."""
+        """Wait for the next bytes from stdin and return them, or empty bytes at its end."""
         self._thread.join()
         return self._last_block.pop() if self._last_block else self._read_block()
 
     def send(self, data: bytes) -> None:
-        """Write to the client, and wait until it has taken all."""
+        """Write all of the bytes to the MCP client on stdout, blocking until that is done."""
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(self.output, rest) :]
@@ -90,7 +90,7 @@ class Opening:
                         self._unread = rest
 
     def _take(self, line: bytes) -> bool:
-        """Answer a line, or keep it for the SDK. Return False if the rest must wait for it."""
+        """Answer an early MCP message or queue it for the SDK. Return False to stop reading."""
         request, is_first = _request(line), self._version is None
         result = request and self._result(request["method"], request.get("params", {}))
         if not request or result is None:
@@ -104,7 +104,7 @@ class Opening:
         return True
 
     def _result(self, method: str, params: Json) -> Json | None:
-        """Return the result of an opening request, or None if the SDK must answer it."""
+        """Return the result of an MCP handshake or list request, or None to leave it to the SDK."""
         meta = params.get("_meta", {})
         if method == "initialize":
             return None if self._version else self._initialize(params)

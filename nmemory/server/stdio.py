@@ -43,7 +43,7 @@ _Id = int | str | None
 
 
 class Pipes:
-    """Stands in for the SDK's stdin, with `lines`, and for its stdout, with `write`."""
+    """The MCP server's stdio transport, which checks incoming lines and tracks the replies due."""
 
     def __init__(self, opening: Opening) -> None:
         self._opening = opening
@@ -144,7 +144,7 @@ class Pipes:
         return [orjson.dumps(member) for member in admitted]
 
     async def _expect_replies(self, messages: list[Any], batch: list[bytes] | None) -> None:
-        """Count the replies to requests as due, and those to cancelled ones as no longer due."""
+        """Record which incoming requests await a reply, and drop those that were cancelled."""
         for message in messages:
             if "method" in message and (request := _id_of(message)) is not None:
                 self._due.append((request, batch))
@@ -171,7 +171,7 @@ class Pipes:
                 self._abandoned.set()
 
     async def _settle(self, request: _Id, reply: bytes) -> None:
-        """Send a reply, or keep it for its batch. That of a cancelled request is empty."""
+        """Send a request's reply, or hold it until its batch is complete, and mark it answered."""
         place = next((n for n, (due, _) in enumerate(self._due) if due == request), None)
         batch = None if place is None else self._due.pop(place)[1]
         if batch is None:
@@ -187,7 +187,7 @@ class Pipes:
 
 
 async def _read_lines(opening: Opening) -> AsyncIterator[tuple[bytes, int]]:
-    """Yield each line of stdin with its size. Of one past the limit, keep only the two ends."""
+    """Yield each line of stdin with its size. Keep only the two ends of an oversized line."""
     line, size, received = bytearray(), 0, opening.hand_over()
     while block := received or await _read_block(opening):
         received = b""
@@ -213,7 +213,7 @@ async def _read_block(opening: Opening) -> bytes:
 
 
 def _may_be_batched(member: Any) -> bool:
-    """Return whether the SDK would take a batch's member, and could answer it by its id."""
+    """Return whether a message is valid in a JSON-RPC batch: well formed, and not `initialize`."""
     try:
         jsonrpc_message_adapter.validate_json(orjson.dumps(member), by_name=False)
     except (TypeError, ValueError):

@@ -1,1 +1,1 @@
-"""Draws a verb's result for a person, with rich. `Command.draw` loads a screen when it is due."""
+"""Formats the results of subcommands for a person at a terminal, using the rich library."""

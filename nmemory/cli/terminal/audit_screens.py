@@ -20,7 +20,7 @@ _DIFF_STYLES = {"+": "good", "-": "bad"}
 
 
 def draw_check(audit: Audit) -> None:
-    """Draw an audit's verdict, then each damage and gap with its notes and its remedy."""
+    """Print whether `nmemory check` found damage, then each finding with its notes and remedy."""
     verdict = literal("damaged", "bad") if audit.damage else literal("no damage", "good")
     display(joined([verdict, None if audit.capsules is None else counted(audit.capsules, "note")]))
     display(screen.labelled(repaired=", ".join(audit.repaired or ()), head=audit.journal_head))
@@ -38,7 +38,7 @@ def draw_check(audit: Audit) -> None:
 
 
 def draw_git_scan(scan: Scan, limit: int) -> None:
-    """Draw up to `limit` notes each whose source moved, changed or is gone, and the totals."""
+    """Print the notes whose cited code moved, changed or is gone, `limit` of each, and totals."""
     counts = [f"{scan.unchanged} unchanged"]
     for state, style in _STYLES.items():
         results = [(note, trace) for note, trace in scan.found.items() if trace.state == state]

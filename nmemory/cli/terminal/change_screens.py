@@ -1,4 +1,4 @@
-"""Draws what a verb changed: a stored note, an edge, a mark such as `confirm`, or a forget."""
+"""Prints the results of `remember`, `relate`, `forget`, `confirm` and other changes to notes."""
 
 from typing import TYPE_CHECKING
 
@@ -43,7 +43,7 @@ def draw_remember(stored: "Stored", context: Context) -> None:
 
 
 def draw_relate(result: "RelateResult", context: Context) -> None:
-    """Draw the edge that was declared or retracted, and the notes at its ends."""
+    """Print the link between two notes that was recorded or retracted, and both notes' titles."""
     request = result.request
     if request.retract:
         verb = "Retracted" if result.stood else "No such edge"
@@ -61,7 +61,7 @@ def _look_up(context: Context, name: str) -> Text:
 
 
 def draw_marks(marks: "Marks") -> None:
-    """Draw what a mark such as `confirm` or `archive` changed in each note."""
+    """Print what a command such as `confirm`, `pin` or `archive` changed in each note."""
     for mark in marks.marked:
         capsule, changes = mark.capsule, ", ".join(mark.changes).replace("_", " ").capitalize()
         verb = literal(changes, "good") if changes else literal("No change to", "warn")

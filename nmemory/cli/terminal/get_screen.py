@@ -15,7 +15,7 @@ _GONE = "(forgotten)"
 
 
 def draw_get(lookup: Lookup) -> None:
-    """Draw the note, the marker or the turns that an id names."""
+    """Print the result of `nmemory get`: a full note, a forgotten note's tombstone, or turns."""
     record, prefix = lookup.record, lookup.prefix
     if isinstance(record, Details):
         _draw_note(record, lookup)

@@ -29,7 +29,7 @@ _COUNT_LABELS = {
 
 
 def draw_report(report: ImportReport, name: str, dry_run: bool) -> None:
-    """Draw what the import of one path stored and left out, with its first notes if rehearsed."""
+    """Print the counts from importing one path, and in a dry run its first notes too."""
     for row in report.preview if dry_run else ():
         display(literal(f"+ {row['headline']}  ({row['anchor']})"))
     say(f"{'Would import' if dry_run else 'Imported'} {name}: {_counts(report)}.", "bold")
@@ -42,7 +42,7 @@ def draw_report(report: ImportReport, name: str, dry_run: bool) -> None:
 
 
 def draw_undone(undone: Undone) -> None:
-    """Draw what an undo removed, restored and kept."""
+    """Print what undoing an import removed, restored and kept."""
     take, remove = ("Would take", "Remove") if undone.is_dry_run else ("Took", "Removed")
     when, project = local_time(undone.run.at), undone.run.project
     say(f"{take} back the import of {when}, made in project {project}.", "bold")
@@ -56,7 +56,7 @@ def draw_undone(undone: Undone) -> None:
 def draw_sources(
     sources: Sources, reports: dict[int, ImportReport], title: str, context: Context, top: Path
 ) -> None:
-    """Draw a numbered list of the sources, with what importing each does."""
+    """Print a numbered list of import sources, each with its paths and its counts of notes."""
     cells = []
     for number, source in sources.items():
         report = reports.get(number)
@@ -73,7 +73,7 @@ def draw_sources(
 
 
 def draw_effect(context: Context) -> None:
-    """Draw what a session would start with, and the rules files that each host would be given."""
+    """Preview a session's start after an import: its notes, and each host's rules files."""
     context = context._replace(default_fence=Fence(context.project, with_global=True))
     start = bootstrap(context, BootstrapRequest())
     if any(start.rows.values()):
@@ -115,5 +115,5 @@ def _paths(source: Importable, top: Path) -> str:
 
 
 def _some(names: list[str]) -> str:
-    """Name the first few of a list, and count the rest."""
+    """Join the first eight names with commas, and add "and N more" for any others."""
     return f"{', '.join(names[:_MOST_NAMED])} {and_more(len(names) - _MOST_NAMED) or ''}".strip()

@@ -57,7 +57,7 @@ def draw_bootstrap(start: "Bootstrap") -> None:
 
 
 def draw_briefing(start: "Bootstrap") -> None:
-    """Draw the notes that a session starts with, in a section for each role."""
+    """Print a session's opening notes by section: handoff, constraints, work, decisions, traps."""
     pack = start.pack
     shown = {role: pack.shown[role][: len(admitted)] for role, admitted in start.rows.items()}
     shown["ready"] = shown["next action"] + shown["ready"]
@@ -73,7 +73,7 @@ def draw_briefing(start: "Bootstrap") -> None:
 
 
 def draw_digest(digest: "Digest") -> None:
-    """Draw the totals that are not zero, then each handoff, new and much recalled note once."""
+    """Print the store's totals, then its handoffs, newest notes and most recalled notes."""
     projects = digest.listed_projects
     where = next(iter(projects)) if len(projects) == 1 else counted(len(digest.projects), "project")
     say(f"{counted(sum(digest.projects.values()), 'note')} in {where}", "bold")
@@ -103,7 +103,7 @@ def draw_digest(digest: "Digest") -> None:
 
 
 def draw_log(log: "DeliveryLog") -> None:
-    """Draw the week's totals, what each session was given, and the notes that came most often."""
+    """Print the notes that hooks gave each session, the week's totals, and the most given notes."""
     say(f"Last 7 days: {_tally(log.week) or 'nothing'}", "bold")
     for session in log.sessions:
         rows = []

@@ -17,7 +17,7 @@ _LISTED_WORDS = 12
 
 
 def draw_recall(recall: Recall) -> None:
-    """Draw the results or the near misses, and what was left out."""
+    """Print a search's outcome, its results or near misses, and counts of the notes left out."""
     if recall.matched:
         verdict, style = counted(len(recall.results), "result"), "good"
     else:

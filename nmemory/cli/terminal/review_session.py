@@ -49,7 +49,7 @@ _MARKING_KEYS = {"c": review_queue.confirm, "k": review_queue.keep_only, "a": re
 
 
 def go_through(queue: ReviewQueue) -> None:
-    """Let a person settle or skip each item of the queue by key, and then sum up."""
+    """Show each note that needs review, act on the key that the user presses, and print totals."""
     tally: Counter[str] = Counter()
     try:
         for item in queue:
@@ -71,7 +71,7 @@ def go_through(queue: ReviewQueue) -> None:
 
 
 class _ItemReview:
-    """The review of one item of the queue, and of its rivals, until it is settled or skipped."""
+    """The interactive review of one note, and of any notes that conflict with it or repeat it."""
 
     def __init__(self, queue: ReviewQueue, item: ReviewItem) -> None:
         self._queue, self._context, self._first = queue, queue.context, item
@@ -79,7 +79,7 @@ class _ItemReview:
         self._drafts: dict[int, str] = {}
 
     def run(self) -> str | None:
-        """Show the item and act on keys. Return the word for what was done, or None to quit."""
+        """Show the note and act on keys. Return an outcome such as "skipped", or None to quit."""
         first, outcome = self._first.capsule.id, "skipped"
         item: ReviewItem | None = self._first
         while item:
@@ -104,7 +104,7 @@ class _ItemReview:
         return outcome
 
     def _act(self, key: str, item: ReviewItem) -> str | None:
-        """Do what a key stands for, and return the word for it, or None if nothing was done."""
+        """Edit, forget, confirm or archive a note as a key says. Return the outcome, or None."""
         try:
             if key == "e":
                 return self._correct(item)
@@ -175,7 +175,7 @@ def _panel(note: Evidence, now: int, relation: str = "") -> Panel:
 
 
 def _wait_for_key(item: ReviewItem) -> str:
-    """Offer an item's keys, and return the first that is pressed, or `q` at the end of input."""
+    """Show a note's review keys, and return the first valid one pressed, or `q` if input ends."""
     name, renewal = item.note.id, item.renewal
     keys = {"c": "approve" if item.capsule.proposed else "confirm"}
     if renewal and not renewal.anchor:

@@ -42,7 +42,7 @@ def display(*parts: RenderableType, wrap: bool = True) -> None:
 
 
 def say(text: str | None, style: str = "") -> None:
-    """Print a text, if there is one, with verbs in place of the names of tools."""
+    """Print a message, if any, with tool names such as memory_get changed to shell commands."""
     if text:
         display(literal(in_verbs(text), style))
 
@@ -65,7 +65,7 @@ def joined(parts: Iterable[Text | str | None], between: str = " · ") -> Text:
 
 
 def spaced(*parts: Text | str | None) -> Text:
-    """Join the parts that are not empty, with a wide gap between them."""
+    """Join the parts that are not empty into one text, with two spaces between them."""
     return joined(parts, "  ")
 
 
@@ -96,7 +96,7 @@ def and_more(count: int) -> str | None:
 
 
 def badges(capsule: Capsule, now: int) -> list[Text]:
-    """Return a label for a note's pin, for each state that excludes it, and for a done task."""
+    """Return a note's coloured status labels, such as pinned, archived, expired and done."""
     labels = [literal("pinned", "kind")] if capsule.pinned else []
     for state in capsule.states(now):
         labels.append(literal(state.label, "bad" if state.reason in _ALARMING else "warn"))
@@ -104,7 +104,7 @@ def badges(capsule: Capsule, now: int) -> list[Text]:
 
 
 def details(note: Evidence, now: int) -> dict[str, RenderableType | None]:
-    """Return what a note is, where it comes from and its labels, as rows for `labelled`."""
+    """Return a note's metadata for display, by field name: kind, source, anchor, tags and so on."""
     capsule, attestation = note.stored, note.stored.attestation
     flags = {
         "global": capsule.scope == "global",
@@ -145,10 +145,7 @@ def note_rows(
     in_full: Container[int] = (),
     kinds: bool = True,
 ) -> Table:
-    """Return a grid with a line for each note: its id, date, first words, labels and any remark.
-
-    A line names its project if that is not `home`; with no `home`, if the notes' projects differ.
-    """
+    """Return a table with a row for each note: its id, date, first words, status and remark."""
     projects = {capsule.project for capsule in capsules}
     unnamed = {home} if home or len(projects) > 1 else projects
     rows = []
@@ -176,7 +173,7 @@ def _caution(capsule: Capsule) -> Text | str | None:
 
 
 def shared(author: str | None, file: str | None) -> str | None:
-    """Say who shared a note and in which file, or return None if it is the user's own."""
+    """Return "shared by AUTHOR in FILE" for a team's note, or None if it has no shared file."""
     return file and (f"shared by {author} in {file}" if author else f"shared in {file}")
 
 
