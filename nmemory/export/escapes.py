@@ -20,13 +20,13 @@ _MERMAID = re.compile(
 
 
 def markdown(text: str) -> str:
-    """Escape a text as one line of Markdown, and any `·` too, which parts an entry's fields."""
+    """Mask a text's secrets and escape it as one line of Markdown, including the separator `·`."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", mask(text)[0]).replace("·", "&middot;")
     return re.sub(_UNSEEN, _spelled, escaped)
 
 
 def shown(**fields: object) -> Reply:
-    """Return the fields that have a value, with hidden characters spelled out in every text."""
+    """Return the non-empty fields, with secrets masked and invisible characters escaped."""
     return {name: _visible(value) for name, value in fields.items() if value}
 
 

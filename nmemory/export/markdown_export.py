@@ -30,7 +30,7 @@ _KINDS, _EDGE_KINDS = (*get_args(Kind), None), get_args(EdgeKind)
 
 
 class Spool:
-    """A buffer for a document's lines, which hashes them and spills to a nameless file.
+    """A buffer for a document's lines, which hashes them and spills to a temporary file.
 
     So memory stays flat, and a slow reader of the output keeps no transaction open.
     """
@@ -59,7 +59,7 @@ class ExportRequest:
     include_local_only: bool = False
 
     def chosen(self, tx: Transaction, now: int, tags: Sequence[str] = ()) -> set[int]:
-        """Return the notes in reach that this export holds. A forgotten one has lost its tags."""
+        """Return the ids of the notes to export: those with `tags`, or all, even forgotten."""
         numbers = set(listing.newest_first(tx, tx.reach, now=now, tags=tags))
         numbers.update(() if tags else listing.tombstones(tx, tx.reach))
         return numbers if self.include_local_only else numbers - listing.local_only(tx)
@@ -79,7 +79,7 @@ def export(context: Context, request: ExportRequest) -> Reply:
 def exported(
     context: Context, request: ExportRequest, tags: Sequence[str] = ()
 ) -> Iterator[tuple[Iterator[str], str | None]]:
-    """Yield the document in pieces, and any warning. With `tags`, it has those notes whole."""
+    """Yield the Markdown export in chunks, and any warning. `tags` selects notes to give whole."""
     fence, now = context.fence(request.project_id, request.project_prefix), context.clock()
     with closing(Spool()) as body:
         with context.read(fence) as tx:
@@ -96,7 +96,7 @@ def exported(
 
 
 def _write_overview(body: Spool, tx: Transaction, numbers: set[int], now: int) -> dict[str, int]:
-    """Write a headline for each note, and return the counters for the head."""
+    """Write notes' headlines by project and kind, then links and retired notes. Return counts."""
     rows = [row for row in listing.projects_and_kinds(tx, tx.reach) if row[0] in numbers]
     live = {number: (project, kind) for number, project, kind, superseded in rows if not superseded}
     for heading, members in _sections(live):
@@ -123,7 +123,7 @@ def _write_overview(body: Spool, tx: Transaction, numbers: set[int], now: int) -
 
 
 def _write_subject(body: Spool, reader: NoteReader, numbers: set[int]) -> dict[str, int]:
-    """Write notes whole, the current ones first, and return the counters for the head."""
+    """Write the full text of these notes as Markdown, current ones first, and return counts."""
     notes = {number: reader.read(number) for number in sorted(numbers, reverse=True)}
     in_use = (number for number in notes if "excluded" not in notes[number])
     current = {number: (notes[number]["project"], notes[number].get("kind")) for number in in_use}
@@ -136,7 +136,7 @@ def _write_subject(body: Spool, reader: NoteReader, numbers: set[int]) -> dict[s
 
 
 def _whole_entry(note: Reply) -> str:
-    """Return a list item with a note's facts and its text, in a code block if it has lines."""
+    """Return a Markdown list item with a note's id, states, source, links and full text."""
     text, states = note["text"].strip("\n"), [*note.get("excluded", ()), *note.get("flags", ())]
     facts = _bullet(
         *(f"**{name.replace('_', ' ')}**" for name in (note["id"], *states)),

@@ -1,4 +1,4 @@
-"""memory_visual: the work graph, every edge, or the tiers, as Mermaid text or as data."""
+"""memory_visual: draws task dependencies, all links or storage tiers, as Mermaid or as data."""
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -53,7 +53,7 @@ class GraphNode(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """What one view shows. Both the Mermaid text and the drawing in a host are made from it."""
+    """The nodes, edges and counts of a diagram of notes, before it is rendered."""
 
     counters: dict[str, int]
     nodes: list[GraphNode]
@@ -89,7 +89,7 @@ def _read_graph(context: Context, request: VisualRequest) -> Graph:
 
 
 def work_states(tx: Transaction, fence: Fence, now: int) -> dict[int, str]:
-    """Return each node's state. A blocker that is no task is nothing to do, so it is not ready."""
+    """Return each task graph node's state, with "unresolved" for a ready one that is no task."""
     states: dict[int, str] = {**listing.statuses(tx, fence, now)}
     ready = listing.loaded(tx, [number for number, state in states.items() if state == "ready"])
     return states | {note.id: "unresolved" for note in ready if note.kind not in ("task", None)}

@@ -25,7 +25,7 @@ _PARSER.inline.ruler.at("emphasis", _emphasis)
 
 
 def markdown_tree(text: str) -> list[object]:
-    """Return a text's blocks, or none if it is too long or too deeply nested to be drawn.
+    """Parse Markdown into a tree of nested lists, or return [] if it is too long or too deep.
 
     Each node is a text, or its type, tag, info and children.
     """

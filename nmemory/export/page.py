@@ -1,4 +1,4 @@
-"""Builds the HTML pages from app/, and their data: notes, review queue, files and deliveries."""
+"""Builds the HTML pages for browsing notes, and the JSON data that they show."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -43,7 +43,7 @@ _WEEK = 7 * DAY
 
 
 def page(view: str) -> str:
-    """Return a view's HTML with no data in it. It waits for an MCP host to send a result."""
+    """Return the HTML of the notes or graph viewer, with styles and scripts inlined but no data."""
     return Template(_read("page.html")).substitute(
         view=view,
         version=__version__,
@@ -56,7 +56,7 @@ def page(view: str) -> str:
 def exported_page(
     context: Context, request: ExportRequest, tags: Sequence[str]
 ) -> Iterator[tuple[Iterator[str], str | None]]:
-    """Yield a page in pieces, and any warning. It embeds JSON lines: a head, then each note."""
+    """Yield the HTML export in chunks, with the notes embedded as JSON lines, and any warning."""
     head = _overview(context, request, tags)
     with closing(Spool()) as data:
         with _reading(context, request, tags) as (reader, notes):
@@ -73,7 +73,7 @@ class NotesRequest(ExportRequest):
 
 
 def notes_for_view(context: Context, request: NotesRequest) -> Reply:
-    """Return one note and those it links to, or a page of notes. The last has the overview too."""
+    """Return JSON for the HTML viewer: one note and those it links to, or a page of notes."""
     with _reading(context, request) as (reader, sides):
         if request.id:
             note = reader.by_id(request.id)
@@ -88,7 +88,7 @@ def notes_for_view(context: Context, request: NotesRequest) -> Reply:
 
 
 def first_notes_for_view(context: Context, request: ExportRequest) -> Reply:
-    """Return the first page of notes, which goes to the view beside the model's reply."""
+    """Return the first page of notes as JSON, for the HTML viewer that an MCP host displays."""
     return notes_for_view(context, NotesRequest(**vars(request)))
 
 
@@ -96,7 +96,7 @@ def first_notes_for_view(context: Context, request: ExportRequest) -> Reply:
 def _reading(
     context: Context, request: ExportRequest, tags: Sequence[str] = ()
 ) -> Iterator[tuple[NoteReader, dict[Transaction, set[int]]]]:
-    """Yield a reader, and the export's notes in the user's store and then among the shared ones."""
+    """Yield a note reader, and the ids to export from the user's store and the shared notes."""
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.read(fence) as tx:
         sides = [tx, team.notes.tx] if team.notes else [tx]
@@ -105,7 +105,7 @@ def _reading(
 
 
 def _overview(context: Context, request: ExportRequest, tags: Sequence[str] = ()) -> Reply:
-    """Return the head of a page's data. It tells only of the notes that the page has."""
+    """Return the HTML page's summary data: notes by file, tasks, review queue and hook log."""
     with _reading(context, request, tags) as (reader, notes):
         tx, fence, now = reader.tx, reader.tx.reach, context.clock()
         head = shown(
@@ -125,7 +125,7 @@ def _overview(context: Context, request: ExportRequest, tags: Sequence[str] = ()
 
 
 def _review_item(item: ReviewItem) -> Reply:
-    """Return why a note needs review. Its change is only git's diff, so no ignored file shows."""
+    """Return a review entry as JSON, with git's diff but no current lines, which may be private."""
     renewal, rivals = item.renewal, [(reason, rival.id) for reason, rival in item.rivals]
     fields = shown(id=item.note.id, reasons=item.reasons, rivals=rivals)
     if not renewal or renewal.state not in item.reasons:
@@ -138,7 +138,7 @@ def _review_item(item: ReviewItem) -> Reply:
 
 
 def _verb_flags(context: Context, fence: Fence) -> str:
-    """Return the quoted flags that give a verb this call's store, project and scope."""
+    """Return the shell flags that point an `nmemory` command at this call's store and projects."""
     flags = [] if context.is_auto else [f"--project={context.project}"]
     if fence == EVERYTHING or fence != context.default_fence:
         flags.append("--all")
@@ -151,7 +151,7 @@ def _verb_flags(context: Context, fence: Fence) -> str:
 def _notes_by_file(
     context: Context, fence: Fence, notes: dict[Transaction, set[int]]
 ) -> list[tuple[tuple[int, ...], list[str]]]:
-    """Return what `recall --path` finds: each set of notes, with the paths that give it."""
+    """Group file and folder paths by the set of notes that `recall --path` finds for each."""
     known = {path for tx in notes for path in paths.known(tx, list(notes[tx]))}
     if context.repository and any(paths.applies_to(tx, notes[tx]) for tx in notes):
         with debug.ignoring(NMemoryError):

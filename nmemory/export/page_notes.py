@@ -34,7 +34,7 @@ _ORDER = [_CONFLICT, *_NOT_IN_FORCE, *(label for pair in _LABELS.values() for la
 
 
 class NoteReader:
-    """Reads notes from one view of the store, as JSON values that are safe to show."""
+    """Reads notes as JSON for an export, with secrets masked and hidden characters spelled out."""
 
     def __init__(self, context: Context, tx: Transaction, team: serving.Team | None = None) -> None:
         self.tx, self.team, self._now = tx, team or serving.Team(), context.clock()
@@ -136,7 +136,7 @@ class NoteReader:
     def _links(
         self, number: int, implied: Sequence[tuple[str, str]] = (), *, with_outcomes: bool = False
     ) -> list[NoteLink]:
-        """Return a note's links in order: those of its edges, and the `implied` ones."""
+        """Return a note's links to others as (label, id, outcome text), sorted by label."""
         tx = self.tx
         links: list[NoteLink] = [(label, other, None) for label, other in implied]
         for edge in oldest_first(edges.touching(tx, number)):

@@ -1,4 +1,4 @@
-"""`nmemory log`: what the hooks gave each session, and what that came to in the last week."""
+"""`nmemory log`: lists the notes that hooks gave each session, with totals for the last week."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _MOST_FREQUENT = 5
 
 
 class DeliveryLog(NamedTuple):
-    """The latest sessions' deliveries, oldest first, and the week's totals."""
+    """The notes that hooks gave the latest sessions, oldest first, and the week's totals."""
 
     sessions: list[list[Delivery]]
     week: dict[str, int]
@@ -31,7 +31,7 @@ class DeliveryLog(NamedTuple):
 
 
 def delivery_log(context: Context, limit: int) -> DeliveryLog:
-    """Return the deliveries of the latest `limit` sessions in this scope, and the week's totals."""
+    """Return what hooks gave the latest `limit` sessions, with totals for the last week."""
     fence = context.default_fence
     with context.store.read() as tx:
         log = [row for row in hook_history.deliveries(tx) if fence.admits(row.project)]

@@ -1,4 +1,4 @@
-"""`nmemory git-scan`: asks git what became of the sources that are not where notes cite them."""
+"""`nmemory git-scan`: searches git's history for cited lines that have moved, changed or gone."""
 
 from collections.abc import Iterable
 from contextlib import closing
@@ -25,7 +25,7 @@ from nmemory.workspace.repositories import read_head, top_of
 
 
 class ScannedNote(NamedTuple):
-    """One place that a note cites with a fingerprint."""
+    """A note with one of the fingerprinted files or line ranges that it cites."""
 
     number: int
     headline: str
@@ -46,7 +46,7 @@ class Scan(NamedTuple):
     unchanged: int = 0
 
     def record_moves(self, tx: Transaction) -> None:
-        """Record each new place, so that recall looks there too."""
+        """Store where cited lines or files have moved to, so that recall looks there too."""
         moves = [
             MovedAnchor(note.number, note.attestation.stamp, *trace.place[1:], note.place)
             for note, trace in self.found.items()
@@ -64,7 +64,7 @@ class Scan(NamedTuple):
 
 
 def git_scan(context: Context, most_diffs: int) -> Scan:
-    """Find what became of every lost source, and record where lines have moved to."""
+    """Trace through git all cited lines that are no longer in place, and record their moves."""
     # Git is asked between two transactions, so that no writer waits for it.
     now, unchanged, lost = context.clock(), 0, []
     with context.store.read() as tx:
@@ -86,13 +86,13 @@ def git_scan(context: Context, most_diffs: int) -> Scan:
 
 
 class RenameFollower:
-    """Records for a server where cited files have gone, each time that HEAD has moved."""
+    """Lets the MCP server record where cited files were renamed to, each time that HEAD moves."""
 
     # The checkout and the commit at which git was last asked.
     _followed: tuple[str | None, str] | None = None
 
     def update(self, context: Context) -> None:
-        """Ask git about the notes whose files are missing, unless it was asked at this commit."""
+        """Find in git and record where missing cited files went, once for each HEAD commit."""
         roots = context.roots
         commit = read_head(roots.top, roots.git).commit
         if not commit or self._followed == (roots.top, commit):
@@ -110,7 +110,7 @@ class RenameFollower:
 
 
 def ask_git(context: Context, lost: Iterable[Capsule], most_diffs: int) -> dict[int, Trace]:
-    """Return what git knows of each capsule's lost source, by number, or nothing without git."""
+    """Return, by note id, how git says the cited lines moved or changed, or {} if git fails."""
     with debug.ignoring(NMemoryError):
         if notes := _places(lost):
             found = _trace_sources(context, notes, most_diffs).found
@@ -119,7 +119,7 @@ def ask_git(context: Context, lost: Iterable[Capsule], most_diffs: int) -> dict[
 
 
 def _trace_sources(context: Context, lost: list[ScannedNote], most_diffs: int) -> Scan:
-    """Ask git what became of these sources, with a diff for the newest `most_diffs` changes."""
+    """Follow notes' cited lines through git's history, with diffs for the newest `most_diffs`."""
     top, found = context.roots.top, {}
     if not (top and top_of(top)):
         raise NMemoryError(
@@ -159,7 +159,7 @@ def _trace_sources(context: Context, lost: list[ScannedNote], most_diffs: int) -
 
 
 def _places(notes: Iterable[Capsule], tx: Transaction | None = None) -> list[ScannedNote]:
-    """Return the fingerprinted anchors of these capsules, and given `tx` their tied places too."""
+    """List the fingerprinted anchors of these notes, and given `tx` their `also_at` ones too."""
     # They are sorted by anchor, so that each file is read once.
     places = []
     for note in notes:

@@ -1,4 +1,4 @@
-"""Marks notes: the owner's verbs, such as `confirm` and `archive`, and an agent's memory_mark.
+"""Changes notes' states for shell commands such as `confirm` and `archive`, and for memory_mark.
 
 Each call is one transaction, so one id that is refused leaves all the others as they were.
 """
@@ -26,7 +26,7 @@ from nmemory.workspace.line_history import Renewal, plan_renewal
 
 
 class Marked(NamedTuple):
-    """What a verb did to one note."""
+    """The changes that a command such as `confirm`, `pin` or `archive` made to one note."""
 
     capsule: Capsule
     # Empty if it was so already.
@@ -49,7 +49,7 @@ class Marked(NamedTuple):
 
 
 class Marks(NamedTuple):
-    """What a verb did to all the notes that it was given."""
+    """The changes that a command such as `confirm` or `archive` made to all the notes given."""
 
     marked: list[Marked]
     now: int
@@ -65,7 +65,7 @@ class Marks(NamedTuple):
 def confirm_one(
     writer: Writer, capsule: Capsule, anchor: str | None = None, source: str | None = None
 ) -> Marked:
-    """Confirm one capsule inside a write: approve it if it waits, and renew it to `anchor`."""
+    """Mark a note as confirmed by its owner, approving it if proposed and setting any `anchor`."""
     changes, replaced = list[str](), list[int]()
     if proposals.waits(writer.tx, capsule.id):
         changes, replaced = ["approved"], verdicts.approve(writer, capsule)
@@ -88,7 +88,7 @@ def _renew_one(
 def confirm(
     context: Context, ids: Sequence[str], anchor: str | None = None, *, by_agent: bool = False
 ) -> Marks:
-    """Approve proposals, renew changed sources, and record that the owner vouches for notes."""
+    """Confirm notes as the owner, approving proposals and re-anchoring changed sources."""
     # An agent only renews. Git is asked before the lock is taken, so that no writer waits for it.
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
@@ -174,12 +174,12 @@ def guard(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 
 def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:
-    """Keep notes from coming unasked, or with `undo` let them come again."""
+    """Stop hooks from showing these notes unasked, or with `undo` allow that again."""
     return _mark_all(context, "mute", ids, partial(_switch, "muted", undo))
 
 
 def _switch(label: str, undo: bool, writer: Writer, capsule: Capsule) -> Marked:
-    """Turn a label on or off. It is written even if it stands, to outrank another store's."""
+    """Set or clear a note's pinned, guarded or muted label, always writing so it wins a merge."""
     before = labels.of_capsule(writer.tx, capsule.id)
     if label == "guarded" and not (undo or labels.list_value(before, "when")):
         hint = "Store its text again with `nmemory remember --when COMMAND`."
@@ -198,7 +198,7 @@ class MarkRequest:
 
 
 def mark(context: Context, request: MarkRequest) -> Reply:
-    """Let an agent renew a note, mark it done or archive it. That never vouches for the owner."""
+    """Apply an agent's verdict to a note: refresh its anchor, mark it done, or archive it."""
     if request.verdict == "still_true":
         marks = confirm(context, [request.id], request.anchor, by_agent=True)
     elif request.anchor:
@@ -246,6 +246,6 @@ def _load_named(tx: Transaction, ids: Sequence[str]) -> list[Capsule]:
 
 
 def reload(writer: Writer, number: int) -> Capsule:
-    """Return a capsule as the write has left it so far."""
+    """Read a note again inside a write, with the changes made so far applied."""
     derived.settle(writer.tx)
     return capsules.load(writer.tx, [number])[0]

@@ -64,7 +64,7 @@ def _note_reply(note: Evidence, now: int) -> Reply:
 
 
 class ReviewItem(NamedTuple):
-    """One entry of the review queue: a note, why it needs its owner, and the notes beside it."""
+    """A note in the review queue, with the reasons and any duplicate or conflicting notes."""
 
     note: Evidence
     reasons: list[Reason]
@@ -114,7 +114,7 @@ class QueueListing(NamedTuple):
 
 
 class ReviewQueue:
-    """The notes that need their owner, found part by part as the queue is iterated."""
+    """An iterable of the notes to review: proposals, changed sources, conflicts and the like."""
 
     def __init__(self, context: Context, fence: Fence) -> None:
         self.context, self._fence = context, fence
@@ -164,7 +164,7 @@ class ReviewQueue:
         ]
 
     def warning(self) -> str | None:
-        """Say what else needs the owner: other projects' proposals, and stale shared files."""
+        """Return a warning of proposals in other projects and of stale shared files, or None."""
         context = self.context
         with context.store.read() as tx:
             if elsewhere := proposals.count(tx, EVERYTHING) - proposals.count(tx, self._fence):
@@ -176,7 +176,7 @@ class ReviewQueue:
         return one_warning(warning, stale_files.warning(context), to_mend if bad else None)
 
     def item(self, number: int, beside: int | None = None) -> ReviewItem | None:
-        """Return a capsule's item, or None if it needs no review.
+        """Build a note's review entry with its reasons, or return None if it needs no review.
 
         A conflict or duplicate is listed under the newer note, unless that one is `beside`.
         """
@@ -219,7 +219,7 @@ class ReviewQueue:
 def _from_the_store(
     context: Context, tx: Transaction, number: int, beside: int | None
 ) -> ReviewItem | None:
-    """Return a capsule's item with every reason but a changed source, which needs the files."""
+    """Build a note's review entry from the store alone, without checking its cited files."""
     capsule, now = capsules.get(tx, number), context.clock()
     if capsule is None or capsule.exclusion(now) not in (None, "proposed"):
         return None
@@ -243,7 +243,7 @@ def _from_the_store(
 
 
 def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]]:
-    """Return the edges that approving a proposal would record: each kind, and its other end."""
+    """Return the links, such as `supersedes`, that approving a proposed note would create."""
     capsule = proposal.stored
     wanted = [(edge.kind, edge.to_id) for edge in proposals.waiting_edges(tx, capsule.id)]
     if topic := proposal.label("topic"):
@@ -380,13 +380,13 @@ def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
 
 
 def _anchor(context: Context, item: ReviewItem) -> str | None:
-    """Return a new anchor if the note's source changed: today's lines, or the owner's word."""
+    """Return a new anchor if a note's source changed: its lines now, or else "shell, DATE"."""
     return item.renewal and (item.renewal.anchor or shell_anchor(context.clock()))
 
 
 @contextmanager
 def _writing(context: Context, item: ReviewItem) -> Iterator[Writer]:
-    """Begin a write, unless an agent changed the item while it was on the screen."""
+    """Begin a write for a review action, or raise if the notes changed since they were shown."""
     with writing(context, "review") as writer:
         tx = writer.tx
         for shown in (item.note, *(note for _, note in (*item.rivals, *item.effects))):

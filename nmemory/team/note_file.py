@@ -37,7 +37,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 class SharedNote(NamedTuple):
-    """A shared note's file as the gate admitted it: masked, and scanned for orders."""
+    """A note parsed from a shared file: validated, secrets masked, and scanned for orders."""
 
     admitted: Admitted
     # Its `by` is the author, which is empty if the file names none.
@@ -47,7 +47,7 @@ class SharedNote(NamedTuple):
 
     @property
     def tied(self) -> list[Attestation]:
-        """Return the places of its `also_at`."""
+        """Return the further places in the code that the note cites in its `also_at` field."""
         return tied_places.from_label(self.admitted.labels.get("also_at"), self.attestation)
 
 
@@ -62,7 +62,7 @@ def write(top: str, name: str, text: str) -> None:
 
 
 def parse(text: str, name: str, project: str = "default", now: int | None = None) -> SharedNote:
-    """Check a file's fields and text, and return them as a note that the gate has admitted.
+    """Parse and validate a shared file's front matter and text, and return the note, or raise.
 
     A note with no date is as of `now`, and none can be dated later.
     """
@@ -126,12 +126,12 @@ def _fields(text: str) -> dict[str, Any]:
 
 
 def new_text(values: dict[str, Any], content: str) -> str:
-    """Return the text of a new file with these fields and this content."""
+    """Return the text of a shared note's file: the values as YAML front matter, then the body."""
     return f"---\n{_to_yaml(values)}---\n\n{content}\n"
 
 
 def with_fields(text: str, changes: dict[str, Any]) -> str:
-    """Return a file's text with these fields set, and its other lines as they are."""
+    """Return a file's text with these front matter fields set, and its other lines unchanged."""
     if not (block := re.match(FRONT_MATTER, text)):
         return new_text(changes, shared_folder.body(text))
     header = block[1]
@@ -143,7 +143,7 @@ def with_fields(text: str, changes: dict[str, Any]) -> str:
 
 
 def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
-    """Return the fields for tied places, each given as its anchor and its written fingerprint."""
+    """Return the `also_at` front matter fields for these pairs of anchor and fingerprint."""
     return {
         "also_at": [anchor for anchor, _ in places],
         "also_at_fingerprints": [fingerprint for _, fingerprint in places],
@@ -151,7 +151,7 @@ def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
-    """Return the anchor and the fingerprint that a file gives for a place in the repository."""
+    """Return the anchor and fingerprint strings to write in a shared file for cited lines."""
     # Both name the lines, so that an anchor which was edited by hand can be told.
     cited = anchors.citation(anchor)
     if not (cited and cited.path == place.path and (cited.symbol or cited.quote)):
@@ -160,7 +160,7 @@ def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
 
 
 def _fingerprint(anchor: str, written: str | None) -> str | None:
-    """Return a file's fingerprint in the stored form, or raise if it or the anchor is bad."""
+    """Validate a shared file's anchor and fingerprint, and return the latter in stored form."""
     # The anchor alone says which file is checked, so what a reviewer reads is what counts.
     cited = anchors.citation(anchor)
     if cited and cited.looks_like_file and not (cited.repository or cited.is_relative):

@@ -1,4 +1,4 @@
-"""Serves the shared notes that a trusted checkout holds now.
+"""Makes the team's notes in a trusted checkout's `.nmemory/` readable beside the user's own.
 
 Every hook comes through here. While the folder is unchanged, that costs a `stat` for each file
 and one query. What only a checkout with shared notes needs is imported late.
@@ -52,7 +52,7 @@ class SharedNotes:
         return Checkout(self.roots, self.tx)
 
     def compared(self, result: "Evidence", own: Transaction, now: int) -> "Evidence":
-        """Add to an own note the shared ones that it conflicts with, or the other way round."""
+        """Return a note with its conflicts between the user's and the team's notes added."""
         from nmemory.store import conflicts
 
         if not (capsule := result.capsule):
@@ -86,7 +86,7 @@ def load(own: Transaction, shared: SharedNotes | None, numbers: list[int]) -> li
 def evidence(
     capsule: Capsule, own: Transaction, checkout: "Checkout", shared: SharedNotes | None, now: int
 ) -> "Evidence":
-    """Check an own or a shared note. Its conflicts include those with the other side."""
+    """Return a user's or a team's note ready to show, with its anchor and conflicts checked."""
     from nmemory.workspace.evidence import Evidence
 
     side = (shared.tx, shared.checkout) if shared and is_shared(capsule.id) else (own, checkout)
@@ -102,14 +102,14 @@ def top_here(context: Context) -> str | None:
 
 
 def repository_here(context: Context) -> Repository | None:
-    """Return the repository that a call runs in, even under a named project."""
+    """Return the git repository that a call runs in, even if it named its project itself."""
     top = context.roots.top
     return context.repository or (find_repository(top, context.git) if top else None)
 
 
 @contextmanager
 def reading(context: Context, fence: Fence) -> Iterator[Team]:
-    """Open this checkout's shared notes, up to date, if they are trusted and inside the fence.
+    """Yield the checkout's shared notes, freshly indexed, if trusted and in a readable project.
 
     Enter it before a transaction on the user's store: it runs some of its own.
     """
@@ -172,7 +172,7 @@ def _update_index(
 
 
 def _count_unknown(context: Context, top: str, names: list[str]) -> int:
-    """Count the files whose text the user's own store neither offers nor has forgotten."""
+    """Count the shared files whose text is not a usable or forgotten note in the user's store."""
     first = {name: shared_folder.first_digest(name) for name in names}
     texts = dict(first)
     for name in names[:_MOST_COMPARED]:
@@ -191,7 +191,7 @@ def _count_unknown(context: Context, top: str, names: list[str]) -> int:
 
 
 def _untrusted_notice(count: int, trusted_for: str | None) -> str:
-    """Say why shared notes are not read. No file is named: a name is somebody else's text."""
+    """Return the notice that shared notes await trust, without their untrusted file names."""
     start = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
     if trusted_for:
         change = "`nmemory share --trust --project ID` changes that"
@@ -219,7 +219,7 @@ def _skipped_notice(listing: FolderListing, state: "IndexSummary", trust: Trust)
 
 
 def load_served_notes(context: Context, ids: Iterable[str]) -> dict[str, Capsule]:
-    """Load the shared notes among these ids, or raise if one is not served.
+    """Load the team's shared notes among these ids, or raise if one is unavailable here.
 
     Call it outside a transaction.
     """

@@ -92,23 +92,23 @@ def body(text: str) -> str:
 
 
 def version(status: os.stat_result) -> str:
-    """Return a text that changes whenever a file does."""
+    """Return a file's inode, size and change time as a string, for detecting changes."""
     return f"{status.st_ino} {status.st_size} {os_calls.changed_ns(status)}"
 
 
 def first_digest(name: str) -> str:
-    """Return the digest of the text first shared in a file, which its name ends in, or empty."""
+    """Extract the hash of a shared note's original text from its file name, or return ""."""
     ending = name[:-3].rpartition("-")[2]
     return ending[:DIGEST] if len(ending) == DIGEST + FURTHER_DIGITS else ""
 
 
 def file_hash(name: str, saved: int | None) -> int:
-    """Return what a file is remembered by, given its name and the hash of all that it holds."""
+    """Return a hash of a shared file's name and content hash, under which trust is recorded."""
     return text_hash(f"{name} {saved}")
 
 
 class Trust:
-    """What a trusted clone may serve: a trusted branch's files, on whichever branch they turn up.
+    """Decides which shared note files may be read: only those that a trusted git branch has had.
 
     So a stranger's pull request cannot supply a note by being checked out.
     """
@@ -124,18 +124,18 @@ class Trust:
         self._known = set() if self.covers_branch else clones.trusted_hashes(tx, here.clone)
 
     def signature(self, listing: FolderListing) -> int:
-        """Return a hash that changes whenever a file does, or other files may be served."""
+        """Return a hash of the shared files' stats, the branch and its trust, to spot changes."""
         trusted = f"{self.branch} {self.covers_branch} {len(self._known)}"
         versions = map(version, listing.files.values())
         return text_hash("/".join([trusted, *listing.files, *versions]))
 
     def admits(self, name: str, saved: int | None) -> bool:
-        """Return whether a file may be served, given its name and the hash of its contents."""
+        """Return whether a shared file is trusted: a trusted branch has or had it just so."""
         is_known = self.covers_branch or file_hash(name, saved) in self._known
         return is_known or path_of(name) in self._as_on_trusted_branches
 
     def remember(self, tx: Transaction, files: dict[int, str], texts: Iterable[str] | None) -> None:
-        """Let any branch serve these files. `texts` has the digests of all that this one shares."""
+        """Record shared files as trusted, and mark earlier texts not in `texts` as unshared."""
         clones.add_trusted_files(tx, self._here.clone, self.branch, self._project, files)
         clones.record_checkout(tx, self._here.root)
         if texts is not None:
@@ -143,7 +143,7 @@ class Trust:
 
     @cached_property
     def _as_on_trusted_branches(self) -> set[str]:
-        """Ask git for the files that a trusted branch has too, as after a pull that no call saw."""
+        """Ask git which shared files here are identical on a trusted branch or its remote."""
         from nmemory.workspace.git import QUICK, Git  # Loads subprocess.
 
         git, paths = Git(self._here.root, self._context.environ, QUICK), set()

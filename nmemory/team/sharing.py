@@ -46,7 +46,7 @@ def require_repository(context: Context) -> Repository:
 
 
 def set_trust(context: Context, *, is_trusted: bool) -> None:
-    """Trust the branch that is checked out too, or no branch at all, and drop the indexes."""
+    """Trust the current branch's shared notes, or revoke all trust, and delete their indexes."""
     here = require_repository(context)
     # Under `auto` the notes go with the repository when that is bound to another project.
     project = AUTO if context.repository else context.project
@@ -63,7 +63,7 @@ def set_trust(context: Context, *, is_trusted: bool) -> None:
 
 
 def _remember(context: Context, tx: Transaction, names: Iterable[str]) -> None:
-    """Let any branch serve these files, as they are now."""
+    """Record the hashes of these shared files as trusted, so they can be read on any branch."""
     here, files = require_repository(context), {}
     for name in names:
         with debug.ignoring(NMemoryError, OSError):
@@ -87,7 +87,7 @@ class ShareResult(NamedTuple):
 
 
 class _FileDraft(NamedTuple):
-    """A note's file as it would be written, before the folder is looked at."""
+    """The name and text of a shared note's file that is yet to be written, with its digests."""
 
     id: str
     name: str
@@ -98,7 +98,7 @@ class _FileDraft(NamedTuple):
 
 
 def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
-    """Write each of these capsules to a shared file. If one is refused, nothing is written."""
+    """Write notes to Markdown files in `.nmemory/`. If one is refused, nothing is written."""
     top = require_repository(context).root
     author = Git(top, context.environ).user_name()
     with context.store.read() as tx:
@@ -128,7 +128,7 @@ def share(context: Context, note_ids: Sequence[str]) -> list[ShareResult]:
 def _draft(
     context: Context, tx: Transaction, capsule: Capsule, top: str, author: str
 ) -> _FileDraft:
-    """Prepare a capsule's file, or raise if it must not leave this machine."""
+    """Build a note's shared file in memory, or raise if it is private or otherwise unfit."""
     name = capsule_id(capsule.id)
 
     def refusal(reason: str) -> NMemoryError:
@@ -157,7 +157,7 @@ def _draft(
 def _front_matter(
     context: Context, tx: Transaction, capsule: Capsule, top: str, author: str
 ) -> dict[str, Any]:
-    """Return the fields of a capsule's file, with each path in the checkout given from its top."""
+    """Return the front matter for a note's shared file, with this machine's folders removed."""
 
     def from_top(text: str) -> str:
         in_checkout = rf"(?:file:///?)?{_folder_pattern(top)}[\\/]+(\S*)"
@@ -211,7 +211,7 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
 
 
 def _place(checkout: Checkout, number: int, attestation: Attestation, top: str) -> tuple[str, str]:
-    """Return the anchor and fingerprint as any clone can check them: from the top, as of now."""
+    """Return a note's current anchor and fingerprint, rewritten to be valid in any clone."""
     anchor, cited = attestation.anchor, anchors.citation(attestation.anchor)
     if attestation.anchor_session or ids.parse_id("cap", anchor):
         # Such an id means something else in every store.
@@ -231,7 +231,7 @@ def _place(checkout: Checkout, number: int, attestation: Attestation, top: str) 
 
 
 def _without_folders(text: str, home: str | None) -> str:
-    """Shorten each path of this machine in a text to its last name. `/api/users` is a route."""
+    """Cut each local absolute path in a text to its last name, but keep routes like `/api/x`."""
     text = re.sub(_folder_pattern(home), "~", text) if home and home != "/" else text
     for folder in re.finditer(_ABSOLUTE_FOLDER, text):
         if folder[1].endswith(("~", ":")) or os.path.isdir(folder[1]):
@@ -246,7 +246,7 @@ def _folder_pattern(folder: str) -> str:
 
 
 def _file_name(capsule: Capsule, author: str) -> str:
-    """Return a new file's name. Its last digits set it apart from a teammate's of that text."""
+    """Return a shared note's file name: its first words, then hashes of its text and author."""
     words = "-".join(re.findall("[a-z0-9]+", fold(capsule.content[:500]))) + "-"
     title = words[: _LONGEST_TITLE + 1].rpartition("-")[0] or "note"
     further = ids.content_hash(f"{author} {capsule.created_at}")[: shared_folder.FURTHER_DIGITS]
@@ -254,10 +254,7 @@ def _file_name(capsule: Capsule, author: str) -> str:
 
 
 def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResult:
-    """Write a note's file unless it has one, and delete those of the notes that it superseded.
-
-    `files` has the names of the files that hold or held each text.
-    """
+    """Write a note's shared file unless one exists, and delete unedited ones that it supersedes."""
     existing = sorted({name for text in draft.digests for name in files.get(text, ())})
     if existing:
         name = existing[0]
@@ -278,7 +275,7 @@ def _put(top: str, draft: _FileDraft, files: dict[str, list[str]]) -> ShareResul
 
 
 class CheckedAnchor(NamedTuple):
-    """One shared file, with what became of the lines that it cites."""
+    """A shared note's file, with the result of checking whether its cited lines have changed."""
 
     path: str
     anchor: str
@@ -288,7 +285,7 @@ class CheckedAnchor(NamedTuple):
 
 
 class AnchorReport(NamedTuple):
-    """The result of `nmemory share --check`."""
+    """The result of `nmemory share --check`: each shared note's check, and the skipped files."""
 
     notes: list[CheckedAnchor]
     # Why files are skipped, by path.
@@ -342,7 +339,7 @@ def renew(top: str, name: str) -> str:
 
 
 def _renewed(top: str, place: Attestation, written: str | None) -> tuple[str, str]:
-    """Return the anchor and the fingerprint, as a file gives them, of what a place has become."""
+    """Return an up-to-date anchor and fingerprint for lines that a shared note cites, or raise."""
     taken = anchors.parse_fingerprint(written)
     former = anchors.anchor_after_move(taken, taken.path, taken.line)
     is_edited = taken.path and former != place.anchor

@@ -30,7 +30,7 @@ def files_by_text(top: str) -> dict[str, list[str]]:
 
 
 def texts_in(top: str, name: str) -> set[str]:
-    """Return the digests of a shared file's text: as written, and masked as it is served."""
+    """Return the hashes of a shared file's body, both as written and with secrets masked."""
     with debug.ignoring(NMemoryError, OSError):
         text = shared_folder.body(shared_folder.read(top, name))
         return {digest(text), digest(Fields().optional("It", text) or "")}
@@ -64,7 +64,7 @@ def forgotten_warning(paths: Collection[str]) -> str | None:
 
 
 def warning(context: Context, changed: Collection[int] | None = None) -> str | None:
-    """Name the shared files whose note is superseded, archived or done in the user's store.
+    """Return a warning that names the shared files whose note the user has since retired.
 
     Only the `changed` capsules count, if given. It runs after a commit, so it must not fail.
     """
@@ -81,7 +81,7 @@ def warning(context: Context, changed: Collection[int] | None = None) -> str | N
 def _retired_files(
     context: Context, tx: Transaction, top: str, changed: Collection[int] | None
 ) -> Iterator[str]:
-    """Yield each retired note with its file. The files' names tell which need to be read."""
+    """Yield "id in path" for each retired, corrected or done note that a shared file still has."""
     names: dict[str, list[str]] = defaultdict(list)
     for name in shared_folder.listing(top).files:
         if text := shared_folder.first_digest(name):

@@ -1,4 +1,4 @@
-"""Brings a checkout's index in step with its files, and with the user's own store."""
+"""Updates the search index of a checkout's shared notes from its files and the user's store."""
 
 import json
 import time
@@ -29,7 +29,7 @@ _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
 
 
 def _add(tx: Transaction, note: SharedNote, name: str) -> int:
-    """Insert a shared note into a checkout's index, and return its number there."""
+    """Insert a shared note into the search index of a checkout, and return its number there."""
     admitted, attestation, _ = note
     number = ids.number_for(admitted.source_hash)
     while rows.exists(tx, CapsuleRecord, number):
@@ -58,7 +58,7 @@ def _add(tx: Transaction, note: SharedNote, name: str) -> int:
 
 
 class IndexUpdate:
-    """One update of a checkout's index from its shared files."""
+    """One update of the search index of shared notes from the files in `.nmemory/`."""
 
     def __init__(
         self, context: Context, index: TeamIndex, top: str, listing: FolderListing, trust: Trust
@@ -124,7 +124,7 @@ class IndexUpdate:
         return None
 
     def _remember(self, files: dict[str, IndexedFile]) -> bool:
-        """Record what a trusted branch holds, and return False if that must be tried again."""
+        """On a trusted branch, record its files as trusted. Return False if the write failed."""
         if not self._trust.covers_branch:
             return True
         seen = {file_hash(name, file.saved): file.digest for name, file in files.items()}
@@ -148,7 +148,7 @@ class IndexUpdate:
         return file._replace(digest=digest(note.admitted.content)), note
 
     def _version(self, name: str) -> str:
-        """Return a file's version, or nothing if it changed too recently for that to be sure."""
+        """Return a file's stats as a string, or "" if it changed too recently to rely on them."""
         status = self._listing.files[name]
         changed = os_calls.changed_ns(status)
         tick = _TICK_NS if changed % 10**9 else _COARSE_TICK_NS
@@ -158,7 +158,7 @@ class IndexUpdate:
 def _choose(
     tx: Transaction, files: dict[str, IndexedFile], own: dict[str, OwnCopy]
 ) -> tuple[list[str], dict[str, int]]:
-    """Return the files to serve, and for some of them the user's note that says otherwise."""
+    """Return the shared files to index, and by file the user's differing version of its note."""
     # Of several files with one text, the first is served.
     by_text: dict[str, str] = {}
     originals = {}
@@ -182,7 +182,7 @@ def _is_unedited(tx: Transaction, original: OwnCopy | None, file: IndexedFile) -
 
 
 def _stands_in(copy: OwnCopy, file: IndexedFile) -> bool:
-    """Return whether the user's copy of a shared note is all that counts."""
+    """Return whether a shared note should be hidden because the user has a copy of its text."""
     # A current copy must come unasked wherever the note would. A retired one takes the note with
     # it, unless that is a constraint, which only a forget can hide.
     if copy.is_forgotten or not file.reach:
@@ -193,6 +193,6 @@ def _stands_in(copy: OwnCopy, file: IndexedFile) -> bool:
 
 
 def _reach(labelled: Mapping[LabelName, str]) -> int | None:
-    """Return a hash of the labels that decide when a note comes unasked, if it has any."""
+    """Hash the labels that decide when hooks show a note unasked, or return None if it has none."""
     deciding = sorted(label for label in labelled.items() if label[0] in clones.REACH)
     return text_hash(repr(deciding)) if deciding else None

@@ -22,7 +22,7 @@ _SIZE = 4096
 
 
 def server_start_folder(cwd: str | None, environ: Mapping[str, str]) -> str | None:
-    """Return a server's folder by the variables of Claude Code or Cursor, or else `cwd`."""
+    """Return the workspace folder named by Claude Code's or Cursor's variables, or `cwd`."""
     if launch := environ.get(LAUNCH_VARIABLE, "").strip():
         return launch
     named = environ.get("WORKSPACE_FOLDER_PATHS", "")
@@ -42,21 +42,21 @@ def choose_folder(folders: list[str], cwd: str | None) -> str | None:
 
 
 def hook_folder(cwd: str, environ: Mapping[str, str]) -> str:
-    """Return the folder that decides a hook's project: `cwd`, if that is in a repository."""
+    """Return a hook's folder: `cwd` if in a repository, or else the host's launch folder."""
     # After a `cd` out of every repository, the folder in which the host was launched still counts.
     launch = environ.get(LAUNCH_VARIABLE, "").strip()
     return launch if launch and not (cwd and top_of(cwd)) else cwd
 
 
 def announce(store: str, folder: str, environ: Mapping[str, str]) -> None:
-    """Tell the server of the same host process, if one is listening, the agent's folder."""
+    """Write the agent's folder to the file that the same host's MCP server reads, if any."""
     if path := _path(store, environ):
         with debug.ignoring(OSError), suppress(FileNotFoundError), open(path, "r+b", 0) as file:
             file.write(os.fsencode(folder).ljust(_SIZE, b"\0"))
 
 
 class FolderListener:
-    """Lets a server read the folder that its host's hooks last announced.
+    """A file from which the MCP server reads the agent's current folder, as hooks write it.
 
     It keeps its file locked, so an unlocked one is left from a crash.
     """

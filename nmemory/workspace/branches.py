@@ -1,4 +1,4 @@
-"""Chooses by the branch that is checked out: which handoff, and which version of a note."""
+"""Picks the handoff note, and the version of a superseded note, that fit the current git branch."""
 
 import re
 
@@ -73,7 +73,7 @@ def _was_merged(checkout: Checkout, handoff: Handoff) -> bool:
 def standing_predecessor(
     tx: Transaction, checkout: Checkout, capsule: Capsule, now: int
 ) -> Capsule | None:
-    """Return the latest superseded version of a capsule whose cited lines are in this checkout.
+    """Return an older version of a note whose cited lines are unchanged here, or None.
 
     This applies only if the capsule was written on another branch, whose change is not here yet.
     """

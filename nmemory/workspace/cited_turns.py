@@ -1,4 +1,4 @@
-"""Loads the turns of a session that a capsule cites, and gives a turn as JSON."""
+"""Loads the transcript turns that a note cites as its source, and formats a turn as JSON."""
 
 from nmemory.records.anchors import cited_uids
 from nmemory.records.definitions import Attestation
@@ -10,20 +10,20 @@ from nmemory.store.transaction import Transaction
 
 
 def load_cited_turns(tx: Transaction, attestation: Attestation) -> list[NumberedTurn]:
-    """Return the turns that an attestation cites, as far as this store holds them."""
+    """Return the transcript turns that a note cites as its source, if this store holds them."""
     session, uids = attestation.anchor_session, cited_uids(attestation.fingerprint)
     return list(turns.by_uids(tx, session, uids)) if session and uids else []
 
 
 def anchor_now(attestation: Attestation, cited_turns: list[NumberedTurn]) -> str | None:
-    """Return the new anchor of cited turns that a merge has renumbered, or else None."""
+    """Return a new anchor if a store merge renumbered the cited transcript turns, or None."""
     span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in cited_turns]
     is_same = span and (span.first, span.last) == (numbers[0], numbers[-1])
     return None if is_same else turns_id(cited_turns[0].session, numbers)
 
 
 def turn_row(placed: NumberedTurn) -> Reply:
-    """Return a turn as a reply shows it, marked if it is forgotten, tainted or corrupt."""
+    """Return a transcript turn as JSON, flagged if forgotten, corrupt or like an instruction."""
     turn = placed.turn
     shown = {"turn": placed.number, **optional(role=turn.role, text=turn.text), "at": turn.at}
     return shown | optional(

@@ -48,7 +48,7 @@ class CitedSource(NamedTuple):
 
 
 class CitedFiles:
-    """Fingerprints the anchors of one write. An import has thousands, so each file is read once."""
+    """Hashes the files and lines that new notes cite, reading each file once in a write."""
 
     def __init__(self, roots: Roots) -> None:
         self._roots, self._folders = roots, roots.folders
@@ -133,7 +133,7 @@ class CitedFiles:
 
 
 def _missing_warning(root: str, path: str, cited: Citation) -> str | None:
-    """Return the warning for a missing file, or None if it may be prose, a host or code."""
+    """Return the warning that a cited file is missing, or None if the anchor may be no path."""
     folder, _, name = path.rpartition("/")
     is_named_so = anchors.has_extension(path) or (folder and cited.lines) or path.endswith("file")
     is_file = cited.looks_like_file and is_named_so and not re.fullmatch(_NO_FILE, path)
@@ -164,7 +164,7 @@ def _path_from(top: str, path: str) -> str | None:
 
 
 def _span(text: FileText, cited: Citation) -> tuple[int, int] | None:
-    """Return the start and end of the cited lines, counted from 0 as for a slice."""
+    """Find the lines cited by number, symbol or quote, and return their slice bounds, or None."""
     if cited.lines:
         return cited.lines[0] - 1, cited.lines[1]
     lines = [line.decode(errors="replace") for line in text.lines]
@@ -179,7 +179,7 @@ def _span(text: FileText, cited: Citation) -> tuple[int, int] | None:
 
 
 def find_definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
-    """Return the start and end of a symbol's definition, counted from 0 as for a slice."""
+    """Search source lines for a symbol's definition, and return its slice bounds, or None."""
     # It goes by keywords and indentation, which serves most languages and needs a parser for none.
     *owners, name = re.split(r"\.|::|#", symbol)
     everything = range(len(lines))
@@ -198,7 +198,7 @@ def find_definition(lines: list[str], symbol: str) -> tuple[int, int] | None:
 
 
 def _blocks(lines: list[str], name: str, within: range) -> list[tuple[int, int]]:
-    """Return the start and end of each definition of a name, the least indented first."""
+    """Return the line ranges of up to eight definitions of a name, the least indented first."""
     for form in _DEFINITIONS:
         pattern = form.replace("NAME", rf"{re.escape(name)}(?![\w$])")
         if starts := _matching(lines, name, pattern, within):
@@ -213,7 +213,7 @@ def _matching(lines: list[str], name: str, pattern: str, within: range) -> list[
 
 
 def _end(lines: list[str], start: int) -> int:
-    """Return where a block ends: after what is indented under it, and its closing brackets."""
+    """Return the line index just past a code block, going by indentation and closing brackets."""
     # Inside triple quotes, indentation is free.
     depth, end, quotes = _indent(lines[start]), start + 1, lines[start].count('"""')
     for at in range(start + 1, len(lines)):

@@ -50,7 +50,7 @@ class AnchorCheck(NamedTuple):
         return "the lines of a tied place have changed" if self.changed_ties else None
 
     def further_fields(self) -> Reply:
-        """Return the fields of a reply on what has changed besides the anchor itself."""
+        """Return reply fields on changes to other cited places, and on deletion by the team."""
         return optional(
             no_longer_shared=self.is_unshared,
             also_at_changed=[place.anchor for place in self.changed_ties],
@@ -58,7 +58,7 @@ class AnchorCheck(NamedTuple):
         )
 
     def known(self) -> Reply:
-        """Return the anchor fields of a reply, or none if the anchor could not be checked."""
+        """Return the check as reply fields, omitting the anchor's state if that is unknown."""
         if self.live == "unknown":
             return self.further_fields()
         fields = {"anchor_live": self.live, "anchor_drift": self.drift}
@@ -66,13 +66,13 @@ class AnchorCheck(NamedTuple):
 
 
 def is_checkout_of(roots: Roots, project: str) -> bool:
-    """Return whether the files here are known to be that project's."""
+    """Return whether the caller's working folder is known to hold a given project's files."""
     is_own = f"{project}/".startswith(f"{roots.project}/")
     return project == roots.repository_project or (is_own and not roots.is_login_folder)
 
 
 class Checkout:
-    """Checks notes' anchors against the files on disk and the turns in `tx`, for one call."""
+    """Checks whether the files and transcript turns that notes cite have changed, for one call."""
 
     def __init__(self, roots: Roots, tx: Transaction | None = None) -> None:
         self.roots = roots
@@ -89,7 +89,7 @@ class Checkout:
         return clones.unshared(self._tx) if self._tx else {}
 
     def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:
-        """Check a capsule's source and tied places, and whether the team has deleted it."""
+        """Check whether what a note cites has changed, and whether the team has unshared it."""
         result = self._check_source(capsule)
         if may_be_tied and self._tx and is_checkout_of(self.roots, capsule.project):
             tied = labels.tied_places(self._tx, capsule.id, capsule.attestation)
@@ -102,7 +102,7 @@ class Checkout:
     def with_ties(
         self, result: AnchorCheck, main: Attestation, tied: Sequence[Attestation], capsule: int = 0
     ) -> AnchorCheck:
-        """Add to the check of a note's anchor which of its places have changed, and which not."""
+        """Add to an anchor's check which of the note's other cited places have changed."""
         checks = {place: self.check_own_file(place, capsule) for place in tied}
         changed = tuple(place for place, check in checks.items() if check.warning)
         if not (changed or (tied and result.warning)):
@@ -126,7 +126,7 @@ class Checkout:
         return AnchorCheck()
 
     def check_own_file(self, attestation: Attestation, capsule: int = 0) -> AnchorCheck:
-        """Look for cited lines where the anchor says, then where `git-scan` last found them."""
+        """Check if a cited file or its lines changed, also trying where `git-scan` saw them."""
         fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
         if not (fingerprint.path and (folders := self.roots.folders)):
             return AnchorCheck()
@@ -186,7 +186,7 @@ class OtherStoreCheckout(Checkout):
 
 
 def _check_turns(tx: Transaction, attestation: Attestation) -> AnchorCheck:
-    """Check cited turns, which never change but can be forgotten, damaged or renumbered."""
+    """Check whether cited transcript turns are intact, or forgotten, damaged or renumbered."""
     if not attestation.anchor:
         return AnchorCheck()
     # Few notes cite turns, and the hook should not pay for loading this.

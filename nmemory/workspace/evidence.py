@@ -1,4 +1,4 @@
-"""The one view of a stored text that every renderer reads: its source, labels and warnings."""
+"""Gathers a note's text, source, labels and warnings into the one object that renderers read."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as", "when")
 
 
 class StoredFacts(NamedTuple):
-    """What the store holds about a note beside its capsule: its labels, and what corrects it."""
+    """A note's labels, the ids of what corrects it, and whether it may conflict with another."""
 
     labels: dict[LabelName, Label]
     corrections: list[int]
@@ -36,7 +36,7 @@ def load_facts(tx: Transaction, numbers: Sequence[int]) -> dict[int, StoredFacts
 
 
 class Evidence(NamedTuple):
-    """A note or a transcript's turn as a reader is shown it.
+    """A note or a transcript's turn, with the source, labels and warnings to show beside it.
 
     `of` makes one without reading the store, `labelled` adds its labels, and `checked` the rest.
     """
@@ -67,7 +67,7 @@ class Evidence(NamedTuple):
 
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
-        """Return the view of a capsule, with only what the capsule itself holds."""
+        """Build an `Evidence` from a capsule's own fields, without labels or an anchor check."""
         attestation = capsule.attestation
         note = (capsule_id(capsule.id), capsule.content, capsule.project, capsule.taint)
         source = (attestation.source, attestation.shown_anchor, capsule.source_hash)
@@ -75,7 +75,7 @@ class Evidence(NamedTuple):
 
     @property
     def stored(self) -> Capsule:
-        """Return the capsule, where the text is known not to be a turn."""
+        """Return the note's capsule, asserting that this is a note and not a transcript turn."""
         assert self.capsule
         return self.capsule
 
@@ -128,7 +128,7 @@ class Evidence(NamedTuple):
 
     @property
     def also_at(self) -> list[str]:
-        """Return the anchors of the places that the note ties to its own."""
+        """Return the anchors of the further places in the code that the note also cites."""
         label = self.label("also_at")
         return [anchor for anchor, _ in tied_places.parse(label)] if label else []
 
@@ -155,7 +155,7 @@ class Evidence(NamedTuple):
         return taint.scan(self.text) if self.taint else []
 
     def caution(self, passage: str | None = None) -> str | None:
-        """Return why a tainted text needs care: it reads like an order, is imported, or may be one.
+        """Return the warning for an untrusted text, such as that it reads like an order, or None.
 
         A `passage` is scanned in place of the whole text. A shared note was scanned when it was
         indexed, and is shown as shared and not as imported.
@@ -165,7 +165,7 @@ class Evidence(NamedTuple):
         return taint.caution(passage or self.text, tainted=self.taint, imported=self.is_imported)
 
     def on_branch(self, branch: str | None, checkout: Checkout) -> "Evidence":
-        """Return a copy that names its branch, and says whether another is checked out."""
+        """Return a copy with the note's git branch set, flagged if another is checked out."""
         is_other = bool(branch) and checkout.branch not in (None, branch)
         return self._replace(branch=branch, is_other_branch=is_other)
 
@@ -180,10 +180,7 @@ class Evidence(NamedTuple):
         return self.label_values(SHARED_BY, SHARED_IN)
 
     def copy_key(self) -> tuple[str, ...]:
-        """Return a key that is equal for notes that differ only in case or filler words.
-
-        They must also have the same project and apply to the same files.
-        """
+        """Return a duplicate key: the project, file globs and text less case and filler words."""
         text = self.text.lower() if self.text.isupper() else self.text
         words = telling_words(text) if len(text) <= _LONGEST_COMPARED else [text]
         return self.project, "\n".join(self.applies_to), *words

@@ -1,4 +1,4 @@
-"""Finds a followed file in this checkout, and tells whether it has changed since it was read."""
+"""Locates and reads imported Markdown files, and tells whether they changed since the import."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def is_markdown(name: str) -> bool:
 
 
 def markdown_under(root: str, on_error: Callable[[OSError], None]) -> Iterator[list[str]]:
-    """Yield the Markdown files of a folder, then of each in it. Skip links and hidden folders."""
+    """Yield a list of Markdown files for each folder of a tree, skipping links and hidden ones."""
     for folder, inner, names in os.walk(root, onerror=on_error):
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _THIRD_PARTY)
         paths = (slashed(os.path.join(folder, name)) for name in sorted(filter(is_markdown, names)))
@@ -36,19 +36,19 @@ def markdown_under(root: str, on_error: Callable[[OSError], None]) -> Iterator[l
 
 
 def checkout_top(roots: Roots, project: str) -> str | None:
-    """Return the real path of the checkout that a call runs in, if it is one of this project."""
+    """Return the top of the caller's git checkout, or None unless it is the given project's."""
     top = roots.cwd and project == roots.repository_project and top_of(roots.cwd)
     return realpath(top) if top else None
 
 
 def place_of(roots: Roots, project: str, path: str) -> str:
-    """Return how a real path is known: from the top of the project's checkout, or else as it is."""
+    """Return a path relative to the project's checkout if it is inside, or else unchanged."""
     top = checkout_top(roots, project)
     return relpath(path, top) if top and f"{path}/".startswith(f"{top}/") else path
 
 
 def locate(roots: Roots, files: list[ImportedFile]) -> list[Located]:
-    """Return each file with its absolute path, less those of a repository that is not here."""
+    """Pair imported files with their absolute paths, omitting those of other repositories."""
     tops = {project: checkout_top(roots, project) for project in {file.project for file in files}}
     return [
         (file, normpath(os.path.join(tops[file.project] or "", file.path)))
@@ -58,7 +58,7 @@ def locate(roots: Roots, files: list[ImportedFile]) -> list[Located]:
 
 
 def signature(path: str) -> str:
-    """Return a text that changes whenever a file does."""
+    """Return a file's inode, size and times as a string for detecting changes, or "missing"."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -67,7 +67,7 @@ def signature(path: str) -> str:
 
 
 def is_plain_file(path: str) -> bool:
-    """Return whether a path leads to a file through no link, which a pull could point anywhere."""
+    """Return whether a path is a regular file with no symbolic link anywhere along it."""
     return os.path.isfile(path) and realpath(path) == path
 
 
@@ -81,6 +81,6 @@ def read_text(path: str) -> str:
 
 
 def unchanged_text(file: ImportedFile, path: str) -> str | None:
-    """Return a file's text if it is the one that was last read, perhaps in another checkout."""
+    """Return an imported file's text if its hash is the same as at the last import, or None."""
     text = read_text(path) if file.signature else None
     return text if text is not None and text_hash(text) == file.digest else None

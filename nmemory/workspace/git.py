@@ -58,7 +58,7 @@ class Commit(NamedTuple):
 
 
 class Git:
-    """Runs git in one folder. Paths start there, and nothing outside it is seen."""
+    """Runs read-only git commands in one folder, with paths relative and limited to it."""
 
     def __init__(self, folder: str, environ: Mapping[str, str], timeout: int | None = None) -> None:
         self._folder, self._timeout = folder, timeout
@@ -66,7 +66,7 @@ class Git:
         self._objects: subprocess.Popen[bytes] | None = None
 
     def query(self, *arguments: str) -> str:
-        """Run a command that only reads, with this object's folder as the git folder."""
+        """Run a read-only git command with this folder as `--git-dir`, and return its output."""
         # Naming the folder lets git read a checkout of another user, as containers often mount one.
         # Exit status 1 means that there is no such value, and gives no output.
         return self._run(f"--git-dir={self._folder}", *arguments, worst_status=1)
@@ -98,7 +98,7 @@ class Git:
         return {path.removeprefix("./") for path in matched}.difference(tracked)
 
     def unchanged_files(self, ref: str, folder: str) -> set[str]:
-        """Return the files in a folder that the working tree has just as a ref does."""
+        """Return a folder's files that are identical in the working tree and in a git ref."""
         asked = ("-z", "--name-only", ref, "--", f"{folder}/")
         listed = self._run("ls-tree", *asked)
         changed = self._run("diff", "--no-renames", *asked)
@@ -119,7 +119,7 @@ class Git:
         return [*commits, Commit(None, 1 << 62, "", pending)]
 
     def read(self, version: FileVersion) -> bytes | None:
-        """Return a version's bytes, or None unless it is a small, regular file that is at hand."""
+        """Return a file version's bytes from git or disk, or None if missing or over 8 MiB."""
         if version.blob == WORKING:
             return checkout_files.read(self._folder, version.path)
         if not version.blob:
@@ -145,7 +145,7 @@ class Git:
         return self._run("ls-files", "-z", *options).split("\0")[:-1]
 
     def _with_renames(self, command: Iterable[str], paths: Iterable[str]) -> str:
-        """Run a log or diff of HEAD. In a partial clone, only unchanged files show as renamed."""
+        """Run a git log or diff that detects renames, or only exact ones if that fails."""
         with debug.ignoring(NMemoryError):
             return self._run(*command, "-M", "HEAD", *paths)
         return self._run(*command, "-M100%", "HEAD", *paths)

@@ -28,7 +28,7 @@ Answer = dict[str, str]
 
 
 class GitCache:
-    """Git's answers for one store. With no store, they last only as long as this object."""
+    """A cache of git's answers, saved beside the store, or only in memory if there is none."""
 
     def __init__(self, store: str | None = None, environ: Mapping[str, str] = os.environ) -> None:
         self.environ = environ
@@ -40,7 +40,7 @@ class GitCache:
     def answer(
         self, question: str, files: Iterable[str], ask: Callable[[], tuple[Answer, list[str]]]
     ) -> Answer:
-        """Return the remembered answer, or call `ask` if one of its files has changed.
+        """Return a question's cached answer, or call `ask` if it is missing or its files changed.
 
         `ask` returns the answer, and any files besides `files` that it turned out to depend on.
         """
@@ -66,7 +66,7 @@ class GitCache:
         return Git(git_folder, self.environ, QUICK).query(*arguments)
 
     def save(self) -> None:
-        """Write new answers to the file, once the store exists."""
+        """Write newly cached answers to the file beside the store, if the store exists."""
         if not (self._unsaved and self._store and os.path.exists(self._store)):
             return
         unsaved, self._unsaved = self._unsaved, {}
@@ -158,7 +158,7 @@ def _projects(settings: list[Setting], top: str) -> Answer:
 
 
 def _user_files(git: GitCache) -> list[str]:
-    """Return where the user's and the system's settings may be, even if there are none yet."""
+    """Return the paths of the user's and the system's git config files, existing or not."""
     variable = git.environ.get
     folder = variable("XDG_CONFIG_HOME") or "~/.config"
     system = variable("GIT_CONFIG_SYSTEM", "/etc/gitconfig")
@@ -167,7 +167,7 @@ def _user_files(git: GitCache) -> list[str]:
 
 
 def _source_files(git: GitCache, settings: list[Setting], git_folder: str) -> list[str]:
-    """Return the files that gave these settings, and those that an include may yet bring in."""
+    """Return the config files that git's settings came from, and any that they may include."""
     files = {setting.file for setting in settings if setting.file}
     for file, name, path in settings:
         if name.startswith(("include.", "includeif.")):

@@ -1,4 +1,4 @@
-"""Follows cited lines through git's history, and works out what a renewed note would cite."""
+"""Follows cited lines through git's history, and finds what a note should cite after a change."""
 
 import re
 from bisect import bisect_left
@@ -43,7 +43,7 @@ _MOST_COMPARED = 4_000
 
 
 class LineEdit(NamedTuple):
-    """The change that took cited lines away, and the line at which they started before it."""
+    """The commit and file change that altered or removed cited lines, and where they began."""
 
     commit: Commit
     change: Change
@@ -51,7 +51,7 @@ class LineEdit(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """What became of some cited lines."""
+    """What git's history shows of cited lines: whether they moved, changed or lost their file."""
 
     state: State
     # Their hashes, with the file and the line at which they stand or last stood.
@@ -79,7 +79,7 @@ class Trace(NamedTuple):
 
 
 class LineHistory:
-    """Searches a checkout's commits for cited lines. A commit goes by its position among them."""
+    """A checkout's commits, indexed by file, through which cited lines are followed to today."""
 
     def __init__(self, git: Git, *only_paths: str) -> None:
         self._commits = git.history(*only_paths)
@@ -96,7 +96,7 @@ class LineHistory:
         self._gains = cache(self._lines_gained)
 
     def trace(self, cited: Fingerprint, capture: Attestation) -> Trace:
-        """Follow fingerprinted lines from the commit or the time of their capture to today."""
+        """Follow cited lines through later commits, and return whether they moved or changed."""
         self._needle = b""
         if capture.commit in self.positions:
             since = self.positions[capture.commit] + 1
@@ -117,7 +117,7 @@ class LineHistory:
         return self._in_new_file(cited, since) or again
 
     def _in_new_file(self, cited: Fingerprint, since: int) -> Trace | None:
-        """Find the one new file with the lines, for a file renamed before its first commit."""
+        """Return a move to the only newly added file that has the cited lines, or else None."""
         changes = (change for commit in self._commits[since:] for change in commit.changes)
         added = dict.fromkeys(new.path for old, new in changes if new and not old)
         traces = []
@@ -155,7 +155,7 @@ class LineHistory:
         return Trace("drifted", place, place.path if place.path != cited.path else None, edit)
 
     def with_diff(self, trace: Trace) -> Trace:
-        """Add to a trace what its edit did to the lines, and which lines are in their place."""
+        """Return a trace with the diff of the cited lines and the anchor of their replacement."""
         if not trace.edit:
             return trace
         (hashes, path, _), start = trace.place, trace.edit.line - 1
@@ -195,7 +195,7 @@ class LineHistory:
         return near._replace(line=start + 1)
 
     def _moved(self, before: Fingerprint, position: int, source: Change) -> Fingerprint | None:
-        """Return the place that gained these lines in the commit in which `source` lost them."""
+        """Return where a commit moved the cited lines to in another file, or None."""
         # A copy that another file had all along is no move.
         old, changes = self._text(source.old), self._commits[position].changes
         if not (old and old.lines):
@@ -240,7 +240,7 @@ def _letters(text: bytes) -> int:
 
 
 def _diff(old: list[bytes], new: list[bytes]) -> list[str]:
-    """Return how some lines differ from others, each marked with a space, `-` or `+`."""
+    """Return a short unified diff of two lists of lines, without headers, secrets masked."""
     first = max(0, _common_prefix_length(old, new) - _CONTEXT)
     old, new = old[first : first + _MOST_COMPARED], new[first : first + _MOST_COMPARED]
     # The first three lines are headers.
@@ -280,7 +280,7 @@ def _common_prefix_length(old: list[bytes], new: list[bytes]) -> int:
 
 
 class Renewal(NamedTuple):
-    """The new anchor and fingerprint that confirming a note would give it."""
+    """The anchor and fingerprint that a note would get if confirmed after its source changed."""
 
     state: State
     # What git knows of the change.
@@ -302,7 +302,7 @@ class Renewal(NamedTuple):
 
 
 def renewed_anchor(roots: Roots, old: Attestation) -> str | None:
-    """Return the anchor of what an attestation's lines have become, or None if that is unknown."""
+    """Return today's anchor for cited lines that may have moved or changed, or None if lost."""
     # A write waits for this, so git is asked about that one file alone.
     before = anchors.placed_fingerprint(old.anchor, old.fingerprint)
     cited = anchors.citation(old.anchor)
@@ -323,7 +323,7 @@ def renewed_anchor(roots: Roots, old: Attestation) -> str | None:
 def plan_renewal(
     roots: Roots, old: Attestation, check: AnchorCheck, trace: Trace | None
 ) -> Renewal | None:
-    """Return what a note would cite now, or None if its check found nothing to renew."""
+    """Work out a new anchor and fingerprint for a note, or None if its source is unchanged."""
     state: State = "drifted" if check.drift == "drifted" else "moved" if check.live else "missing"
     if state == "moved" and not check.now:
         # Its own source stands. The warning is of a tied place, or of the team's files.
@@ -349,7 +349,7 @@ def plan_renewal(
 
 
 def _may_be_other_lines(before: Fingerprint, now: Fingerprint) -> bool:
-    """Return whether nothing shows that the lines at the old numbers were edited in place."""
+    """Return whether the lines around a cited range differ, so it may now hold other code."""
     # Other lines may stand there by now, so the lines next to them must be the same.
     if not isinstance(before.hashes, Passage):
         return False
@@ -357,7 +357,7 @@ def _may_be_other_lines(before: Fingerprint, now: Fingerprint) -> bool:
 
 
 def _by_name(anchor: str, path: str) -> str | None:
-    """Return an anchor that names a symbol or quotes a line, with its file's new path."""
+    """Return a symbol or quote anchor with its path replaced, or None for any other anchor."""
     cited = anchors.citation(anchor)
     if cited and (cited.symbol or cited.quote) and cited.path in anchor:
         return anchor.replace(cited.path, path, 1)

@@ -60,7 +60,7 @@ class FileText:
         return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
 
     def locate_nearby(self, passage: Passage, start: int) -> int | None:
-        """Search for a passage near `start` alone, which is faster in a large file."""
+        """Return the line at which a passage starts, searching only 2,000 lines each way."""
         # A carriage return by itself ends a line too, and would not be counted.
         if b"\r" in self.data and self.data.count(b"\r") != self.data.count(b"\r\n"):
             return None
@@ -79,7 +79,7 @@ class FileText:
         return [at for at in places[:_PLACES_TRIED] if self._is_at(passage, at)]
 
     def starts_of(self, needle: bytes) -> list[int]:
-        """Return where known lines start, for up to 64 copies. This is far faster than hashes."""
+        """Return the line indexes of up to 64 copies of some lines, by a fast byte search."""
         starts: list[int] = []
         offset = line = 0
         while len(starts) < _PLACES_TRIED and (position := self._joined.find(needle, offset)) >= 0:
@@ -123,7 +123,7 @@ class FileText:
 
 
 class TextCache:
-    """Reads each file once with `read`, and starts anew when it holds more than `most_bytes`."""
+    """A cache of file contents, loaded by `read` and emptied once it exceeds `most_bytes`."""
 
     def __init__(self, read: Callable[..., bytes | None], most_bytes: int) -> None:
         self._read, self._most_bytes = read, most_bytes
@@ -131,7 +131,7 @@ class TextCache:
         self._bytes = 0
 
     def text(self, *file: Hashable) -> FileText | None:
-        """Return the contents of the file that these arguments of `read` name, if it has any."""
+        """Return a file's contents, calling `read` with these arguments unless it is cached."""
         if file not in self._texts:
             if self._bytes > self._most_bytes:
                 self._texts, self._bytes = {}, 0

@@ -47,7 +47,7 @@ def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int
 def notes_on_mention(
     tx: Transaction, fence: Fence, roots: Roots, mention: str, *, is_alone: bool
 ) -> set[int]:
-    """Return the capsules on a word of a prompt, which may be a path, its end, or neither."""
+    """Return the ids of the notes on the file or folder that a word of a prompt may name."""
     place = _resolve(roots, mention)
     places = _likely_files(tx, fence, roots, mention, place) or [place]
     most = None if is_alone else _MOST_IN_A_FOLDER
@@ -64,10 +64,7 @@ def working_folder(roots: Roots) -> str:
 def _notes(
     tx: Transaction, fence: Fence, roots: Roots, place: CheckoutPath, text: str, most: int | None
 ) -> list[int]:
-    """Return the capsules that cite or apply to one path.
-
-    `most` limits the notes under a folder. Without it, the text is known to be a path.
-    """
+    """Return the notes on one path, omitting those under a folder if they exceed `most`."""
     # An anchor may spell the path from the top, in full, or from a named project's own folder.
     from_folders = (_below(folder, place.absolute) for folder in roots.folders[:-1])
     forms = dict.fromkeys([*place, *from_folders])
@@ -77,6 +74,7 @@ def _notes(
         numbers = paths.citing(tx, fence, spellings, below=False)
     is_folder = text.endswith("/") or os.path.isdir(place.absolute)
     # "and/or" and "TCP/IP" are no paths, though a glob such as `*` would take them.
+    # Without `most`, the text is known to be a path.
     is_path = not most or is_folder or is_file_name(text) or os.path.lexists(place.absolute)
     if place.path is not None and is_path:
         numbers += paths.applying_to(tx, fence, place.path, is_folder=is_folder)
@@ -84,7 +82,7 @@ def _notes(
 
 
 def _resolve(roots: Roots, text: str) -> CheckoutPath:
-    """Resolve a path: from the top, unless only the working directory has such a file."""
+    """Resolve a path against the repository's top, or the working directory if it fits better."""
     top = abspath(roots.top or "/")
     absolute = normpath(os.path.join(top, os.path.expanduser(text)))
     if text.startswith("~/") or _is_absolute(text):
@@ -115,7 +113,7 @@ def _in_checkout(roots: Roots, top: str, absolute: str) -> str | None:
 def _likely_files(
     tx: Transaction, fence: Fence, roots: Roots, text: str, place: CheckoutPath
 ) -> list[CheckoutPath]:
-    """Return the files that a path which is not on this machine may stand for."""
+    """Return up to three project files that a nonexistent path may mean, by matching its end."""
     # It may lack its first folders, as in a Java stack frame, or have more, as in a container's.
     is_exact = _is_absolute(text) and place.path is not None and roots.repository_project
     if is_exact or os.path.lexists(place.absolute) or not is_file_name(text) or is_in_library(text):

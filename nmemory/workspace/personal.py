@@ -1,4 +1,4 @@
-"""Tells which notes come from the owner's own files, and so go into no dump or shared file."""
+"""Detects notes taken from the user's private files, which dumps and team sharing leave out."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _ANY_HOME = re.compile(r"(~|/root|/home/[^/]+|/Users/[^/]+|[A-Za-z]:[/\\]Users)[
 
 
 class Provenance(NamedTuple):
-    """The fields of an attestation that say where its text came from."""
+    """Where a note's text came from: its source, its anchor and the cited lines' fingerprint."""
 
     source: str
     anchor: str
@@ -36,7 +36,7 @@ class Provenance(NamedTuple):
 def personal_among(
     provenances: Iterable[Provenance], roots: Roots, environ: Mapping[str, str]
 ) -> set[Provenance]:
-    """Return those that cite a file which git ignores, or one in the home folder outside it."""
+    """Return the sources that are private: a host's memory, or git-ignored or home files."""
     # It goes by the files and not by a stored mark, so it holds for the notes of any release.
     top = roots.cwd and top_of(roots.cwd)
     top = top and realpath(top)
@@ -60,7 +60,7 @@ def personal_among(
 
 
 def _locate(path: str, roots: Roots, home: str) -> str:
-    """Return a cited file's real path. One imported from the home folder is relative to that."""
+    """Return a cited file's real path, trying the project's folders and then the home folder."""
     if _ANY_HOME.match(path) and not os.path.isabs(path):
         return path
     places = [os.path.join(folder, path) for folder in (*roots.folders, home)]

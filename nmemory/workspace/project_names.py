@@ -83,7 +83,7 @@ def _has_unescaped_password(address: str, separator: str) -> bool:
 
 
 def _forge_spelling(url: str) -> tuple[str, str]:
-    """Return a URL's host and path, spelled alike over HTTPS and SSH."""
+    """Return a git remote URL's host and path, normalised so that HTTPS and SSH forms agree."""
     # Azure DevOps and Bitbucket Server give one repository a different path for each.
     host, path = _host_and_path(url)
     names = path.split("/")

@@ -24,7 +24,7 @@ _FOLDERS_TRIED = 200
 
 
 class WorkingTree(NamedTuple):
-    """Where a checkout and its git folders are. Finding these never starts git."""
+    """The paths of a checkout's top and of its git folders, found without starting git."""
 
     root: str
     # The folder that holds its HEAD, and the one that all worktrees of its clone share.
@@ -52,7 +52,7 @@ class Repository(NamedTuple):
 
 
 class Head(NamedTuple):
-    """What is checked out."""
+    """The branch and the commit that a git checkout is on."""
 
     # None if HEAD is detached.
     branch: str | None = None
@@ -61,7 +61,7 @@ class Head(NamedTuple):
 
 
 class Roots(NamedTuple):
-    """The folders in which the paths of anchors start, and the project that they belong to."""
+    """The folders that a call resolves anchors' paths against, and the caller's project."""
 
     # Tried in order. In a repository, the last is its top.
     folders: tuple[str, ...]
@@ -93,7 +93,7 @@ def find_repository(folder: str, git: GitCache) -> Repository | None:
 
 
 def project_of(tx: Transaction, repository: Repository) -> str:
-    """Return the project that the store has bound to a repository, or else the one of its name."""
+    """Return the project that the store has bound to a repository, or else its derived name."""
     return clones.project(tx, repository.clone, repository.remote) or repository.name
 
 
@@ -114,7 +114,7 @@ def top_of(folder: str) -> str | None:
 
 
 def git_folder(root: str) -> str | None:
-    """Return the folder that holds HEAD, if `root` is the top of a checkout."""
+    """Return a checkout's git folder, or None unless `root` is the top of a checkout."""
     own = os.path.join(root, ".git")
     if (pointer := read_git_file(own)).startswith("gitdir:"):
         own = os.path.join(root, pointer.removeprefix("gitdir:").strip())
@@ -133,7 +133,7 @@ def linked_worktree(roots: Roots) -> str | None:
 
 
 def folder_hash(folder: str) -> str:
-    """Return the hash that stands in for a clone's when a write is made outside any repository."""
+    """Return a hash of a folder's path, which identifies writes made outside any repository."""
     return short_hash(f"folder {realpath(folder)}")
 
 
@@ -211,7 +211,7 @@ def _head_in_reftable(tree: WorkingTree, git: GitCache) -> tuple[str, str]:
 
 
 def _file_identity(path: str) -> str | None:
-    """Identify a file that git writes once. Unlike a path, this tells a moved clone from a new."""
+    """Return a file's inode and modification time, which survive a move but not a new clone."""
     try:
         status = os.stat(path)
     except OSError:
@@ -222,7 +222,7 @@ def _file_identity(path: str) -> str | None:
 def find_related(
     tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
 ) -> dict[str, str]:
-    """Describe, by name, the projects with notes that belong with this folder, closest first.
+    """Map each project with notes that is related to this folder to a description, closest first.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
@@ -244,7 +244,7 @@ def find_related(
 
 
 def joining_notice(empty: str, related: dict[str, str], in_repository: bool) -> str:
-    """Return the message that says which related projects have notes, and how to join one."""
+    """Return the message that a project is empty, naming related ones and how to use one."""
     closest, holdings = next(iter(related)), "; ".join(islice(related.values(), _MOST_RELATED))
     # Only a name that a shell leaves alone is put into a command.
     name = closest if re.fullmatch(r"\w[\w./~-]*", closest) else "NAME"
@@ -277,7 +277,7 @@ def _nearby_projects(
 
 
 def _was_default_written_above(tx: Transaction, folder: str, home: str) -> bool:
-    """Return whether `default` was written from a parent folder, or from HOME as servers do."""
+    """Return whether notes were stored outside git from this folder, one above it, or HOME."""
     folders = [home, folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
