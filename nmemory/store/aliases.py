@@ -1,6 +1,6 @@
-"""Keeps aliases: further terms to search when one is asked for. They go one way, and one hop.
+"""Stores search aliases: extra terms to search for when a query has a given term.
 
-An alias is known by its words, so a forgotten one leaves a marker that has only their hash.
+Aliases go one way, and one hop. A forgotten one leaves a marker with only a hash of its words.
 """
 
 from collections.abc import Iterator
@@ -15,17 +15,17 @@ _STANDING = f"active AND (project IS NULL OR {admits('project')})"
 
 
 def get(tx: Transaction, term: str, alias: str) -> Alias | None:
-    """Return the record of an alias, whether it stands or was retracted, or None."""
+    """Return the record of a term's search alias, whether active or retracted, or None."""
     return rows.one(tx, Alias, "term = ? AND alias = ?", (term, alias))
 
 
 def marker_of(term: str, alias: str) -> tuple[str, str]:
-    """Return the term and the alias of the marker that a forget of this alias leaves."""
+    """Return the placeholder term and the hash that are stored in place of a forgotten alias."""
     return FORGOTTEN, content_hash(f"{term}\0{alias}")[:16]
 
 
 def put(tx: Transaction, alias: Alias) -> None:
-    """Add or replace an alias. A marker erases the alias that it stands for."""
+    """Add or replace a search alias. A forget marker deletes the alias whose hash it holds."""
     rows.put(tx, alias)
     if alias.term == FORGOTTEN:
         for number, *words in tx.rows("SELECT id, term, alias FROM aliases"):
@@ -40,7 +40,7 @@ def of_term(tx: Transaction, term: str) -> list[str]:
 
 
 def in_text(tx: Transaction, text: str) -> list[tuple[str, str]]:
-    """Return each term that occurs in a folded text, with an alias. `-` and `_` count as spaces."""
+    """Return the (term, alias) pairs whose term is in a text. `-` and `_` count as spaces."""
     spaced = "replace(replace({}, '-', ' '), '_', ' ')".format
     sql = f"""SELECT term, alias FROM aliases
         WHERE {_STANDING} AND instr({spaced(":text")}, {spaced("term")}) ORDER BY term, alias"""
@@ -52,7 +52,7 @@ def count(tx: Transaction) -> int:
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, Alias]]:
-    """Yield the standing aliases in alphabetical order, past the one with this number."""
+    """Yield the caller's active aliases with their ids, alphabetically, after the id `after`."""
     term, alias = tx.row("SELECT term, alias FROM aliases WHERE id = ?", (after,)) or ("", "")
     where = f"{_STANDING} AND (term, alias) > (:term, :alias) ORDER BY term, alias"
     return rows.numbered(tx, Alias, where, tx.reach._asdict() | {"term": term, "alias": alias})

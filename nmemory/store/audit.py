@@ -1,7 +1,4 @@
-"""Finds damage in a private copy of a store, and repairs the store's derived tables.
-
-It looks at the pages, the schema and the records, and then derives every derived table again.
-"""
+"""Checks a copy of a store for damage, and repairs the store's indexes and derived tables."""
 
 import re
 import sqlite3
@@ -50,7 +47,7 @@ class Finding(NamedTuple):
 
 
 def finding_for(ids: Iterable[str], code: str, message: str, remedy: str) -> Iterator[Finding]:
-    """Yield one finding for all these records, if there are any. It lists only the first few."""
+    """Yield one finding with the first 20 of these ids and their total, or none if no ids."""
     remaining = iter(ids)
     if first := tuple(islice(remaining, _MOST_IDS)):
         yield Finding(code, message, remedy, first, len(first) + sum(1 for _ in remaining))
@@ -109,7 +106,7 @@ def repair(store: Store, *, torn: bool) -> None:
 
 
 def holding_secrets(tx: Transaction) -> Iterator[str]:
-    """Yield the ids of the capsules and turns that masking would change."""
+    """Yield the ids of the notes and transcript turns that still hold an unmasked secret."""
     for number, content in capsules.contents(tx):
         cited = tx.rows("SELECT source, anchor FROM attestations WHERE capsule = ?", (number,))
         if any(mask(text)[1] for text in chain([content], *cited)):
@@ -128,7 +125,7 @@ def _tables(files: tuple[str, ...]) -> list[str]:
 
 
 def _is_past_repair(findings: list[Finding]) -> bool:
-    """Return whether the records themselves are unreadable, so that nothing can be derived."""
+    """Return whether any finding is of damage that rebuilding the indexes cannot get past."""
     return any(finding.code in ("sqlite", "schema", "bad_record") for finding in findings)
 
 
@@ -147,12 +144,12 @@ def _run_check(check: Callable[..., Iterator[Finding] | None], *arguments: objec
 
 
 def _fails(copy: Transaction, sql: str) -> bool:
-    """Run a statement that gives no rows, and return whether damage stopped it."""
+    """Run an SQL statement, and return True if it failed because the database is damaged."""
     return bool(_run_check(copy.stream, sql))
 
 
 def _check_pages(tx: Transaction, only: str = "3") -> Iterator[Finding]:
-    """Run SQLite's integrity check. `only` is a table, or else how many problems to list."""
+    """Yield a finding if SQLite's integrity check fails. `only` is a table or a problem limit."""
     problems = tx.column(f"PRAGMA main.integrity_check({only})")
     if problems != ["ok"]:
         listed = "; ".join(map(str, problems)).replace("*** in database main ***\n", "")
@@ -201,7 +198,7 @@ def _malformed_columns(tx: Transaction) -> Iterator[str]:
 
 
 def _is_well_formed(tx: Transaction, table: str, column: str, kind: type) -> bool:
-    """Return whether all values in a column have this type, and the form that their field has."""
+    """Return whether a column's non-null values all have this type and are valid for the field."""
     field = _DECLARED.get((table, column))
     if field and field.role.hashed:
         return True  # Its hash checks it.
@@ -310,7 +307,7 @@ def _compare_with_old(copy: Transaction, table: str) -> Iterator[Finding]:
 
 
 def _unlink_tables(tx: Transaction, names: list[str]) -> None:
-    """Take tables out of the schema without reading their pages, which are left unused."""
+    """Delete tables from `sqlite_master` without reading or freeing their pages."""
     version = tx.value("PRAGMA schema_version")
     tx.run("PRAGMA writable_schema = ON")
     try:

@@ -1,4 +1,4 @@
-"""Reads and writes capsules, their attestations and their tombstones."""
+"""Reads and writes notes (capsules), where each came from, and the tombstones of forgotten ones."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -41,7 +41,7 @@ _AIDS = ("tagged", "usage", "vectors", "model_vectors", "moved_anchors", "worktr
 
 
 def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
-    """Return the live capsules among these, in the order given, each checked against its hash."""
+    """Load notes by number, in order, skipping forgotten ones and flagging any with a bad hash."""
     wanted = list(numbers)
     by_number = {capsule.id: capsule for capsule in map(_capsule, tx.rows(_LOAD, ids=wanted))}
     return [by_number[number] for number in wanted if number in by_number]
@@ -53,17 +53,17 @@ def get(tx: Transaction, number: int) -> Capsule | None:
 
 
 def by_key(tx: Transaction, key: str) -> int | None:
-    """Return the number of the capsule with this key, live or forgotten, or None."""
+    """Return the local number of the note with this cross-store key, even if forgotten, or None."""
     return tx.value("SELECT id FROM capsules WHERE key = ?", (key,))  # type: ignore[no-any-return]
 
 
 def key_of(tx: Transaction, number: int) -> str:
-    """Return the key by which every store knows a capsule."""
+    """Return a note's key, a hash of its text and project that is the same in every store."""
     return str(tx.value("SELECT key FROM capsules WHERE id = ?", (number,)))
 
 
 def copies(tx: Transaction, key: str) -> list[int]:
-    """Return the live capsules that have the same text as the one with this key, in any project."""
+    """Return the numbers of the notes, in any project, with the same text hash as this key."""
     sql = """SELECT id FROM capsules
         WHERE key > :start AND key < :start || '~' AND content IS NOT NULL ORDER BY id"""
     return tx.column(sql, start=key[:KEY_PREFIX])
@@ -76,7 +76,7 @@ def contents(tx: Transaction) -> Iterator[tuple[int, str]]:
 
 
 def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) -> int:
-    """Add and index a capsule, and return its number. For a live one, `attest` must follow."""
+    """Add and index a note, and return its number. If it has text, `attest` must be called next."""
     number = rows.insert(tx, record, id=number)
     if record.content is not None:
         index.add(tx, number, record.content)
@@ -85,7 +85,7 @@ def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) ->
 
 
 def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool) -> None:
-    """Overwrite a capsule with what a merge decided. Its text changes only if it was damaged."""
+    """Overwrite a note's row with its merged version, and index its text again if `reindex`."""
     authority = tx.value("SELECT authority FROM capsules WHERE id = ?", (number,))
     rows.put(tx, record)
     if record.authority != authority:
@@ -98,7 +98,7 @@ def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool
 
 
 def clear_undone(tx: Transaction, number: int) -> None:
-    """Delete the stub that an undone import left. `insert` must follow, with the same number."""
+    """Delete the stub of a note whose import was undone, so that `insert` can reuse its number."""
     tx.run("DELETE FROM tombstones WHERE capsule = ?", (number,))
     tx.run("DELETE FROM capsules WHERE id = ?", (number,))
 
@@ -109,7 +109,7 @@ def attest(tx: Transaction, number: int, attestation: Attestation) -> None:
 
 
 def attestations(tx: Transaction, number: int, most: int = -1) -> list[Attestation]:
-    """Return a capsule's attestations, the one in force first. By default, all of them."""
+    """Return the records of a note's source and anchor, the newest first but imports last."""
     where = f"capsule = ? ORDER BY {IN_FORCE_FIRST} LIMIT ?"
     return list(rows.select(tx, Attestation, where, (number, most)))
 
@@ -117,7 +117,7 @@ def attestations(tx: Transaction, number: int, most: int = -1) -> list[Attestati
 def attested_alike(
     tx: Transaction, number: int, like: Attestation, valid_from: str | None
 ) -> list[Attestation]:
-    """Return a capsule's attestations with this source, anchor, end and, if given, start."""
+    """Return a note's provenance records with the same source, anchor and validity dates."""
     where = "capsule = ? AND anchor = ? AND source = ? AND valid_to IS ?"
     values = [number, like.anchor, like.source, like.valid_to]
     if valid_from:
@@ -131,13 +131,13 @@ def tombstone(tx: Transaction, number: int) -> Tombstone | None:
 
 
 def forgotten(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """Return those of these capsules that were forgotten for good."""
+    """Return which of these notes were forgotten, except those removed by undoing an import."""
     sql = f"SELECT capsule FROM tombstones WHERE capsule IN {IDS} AND undone IS NULL"
     return set(tx.column(sql, ids=numbers))
 
 
 def forget(tx: Transaction, markers: Mapping[int, Tombstone]) -> None:
-    """Remove all that these capsules said and leave tombstones. The commit erases the bytes."""
+    """Erase these notes' text, labels, sources, vectors and index entries, leaving tombstones."""
     table, tx.forgot_capsules = TABLES[CapsuleRecord], True
     numbers, of_these = list(markers), f"capsule IN {IDS}"
     rows.note_forgotten(tx, CapsuleRecord, f"id IN {IDS}", ids=numbers)

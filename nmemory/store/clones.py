@@ -1,4 +1,4 @@
-"""Records what the store knows of this machine's git clones: their projects, and what is trusted.
+"""Records each local git clone's project, and which of its team-shared note files are trusted.
 
 A folder outside git counts as a clone of `default`. Trusted shared files are known by hash.
 """
@@ -28,7 +28,7 @@ def remotes(tx: Transaction, clone: str) -> set[str | None]:
 
 
 def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
-    """Record a clone's project. A known clone keeps its own, and only its remote is updated."""
+    """Record a new git clone's remote and project. For a known clone, update only the remote."""
     sql = """INSERT INTO clones (clone, remote, project) VALUES (?, ?, ?)
         ON CONFLICT (clone) DO UPDATE SET remote = excluded.remote
         WHERE remote IS NOT excluded.remote"""
@@ -36,7 +36,7 @@ def record(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
 
 
 def rebind(tx: Transaction, clone: str, remote: str | None, name: str) -> None:
-    """Move this clone, and the others of its remote, to a project."""
+    """Assign a git clone, and all other clones of the same remote, to the project `name`."""
     record(tx, clone, remote, name)
     tx.run("UPDATE clones SET project = ? WHERE clone = ? OR remote = ?", (name, clone, remote))
 
@@ -64,7 +64,7 @@ def trusted_for(tx: Transaction, clone: str) -> str | None:
 
 
 def trusted_branches(tx: Transaction, clone: str) -> list[str]:
-    """Return the branches of a clone on which trust was given."""
+    """Return the branches of a git clone whose team-shared notes the user has chosen to trust."""
     return str(meta.get(tx, f"team_branches {clone}") or "").splitlines()
 
 
@@ -112,27 +112,27 @@ def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[st
 
 
 def trusted_hashes(tx: Transaction, clone: str) -> set[int]:
-    """Return the hashes of the files that any branch of a clone may serve."""
+    """Return the hashes of the shared note files that are trusted in a git clone, on any branch."""
     return set(tx.column("SELECT file FROM trusted_files WHERE clone = ?", (clone,)))
 
 
 def add_trusted_files(
     tx: Transaction, clone: str, branch: str, project: str, files: dict[int, str]
 ) -> None:
-    """Remember files that a branch holds. Each comes as its hash, with the digest of its text."""
+    """Record shared note files as trusted in a clone. `files` maps file hash to text digest."""
     place = {"clone": clone, "branch": text_hash(branch), "project": project}
     for file, digest in files.items():
         tx.put("trusted_files", **place, file=file, digest=digest)
 
 
 def mark_unshared(tx: Transaction, clone: str, branch: str, texts: Iterable[str], now: int) -> None:
-    """Record that a branch shares only the texts with these digests, and has lost its others."""
+    """Mark a branch's shared notes as removed, but mark those with these digests as present."""
     sql = f"""UPDATE trusted_files SET gone_at = iif(digest IN {IDS}, NULL, ifnull(gone_at, :now))
         WHERE clone = :clone AND (branch = :branch OR digest IN {IDS})"""
     tx.run(sql, ids=texts, clone=clone, branch=text_hash(branch), now=now)
 
 
 def unshared(tx: Transaction) -> dict[tuple[str, str], int]:
-    """Return when each text was found to have left the shared files, by project and digest."""
+    """Return when each team-shared note was seen to be removed, by project and text digest."""
     rows = tx.rows("SELECT project, digest, gone_at FROM trusted_files WHERE gone_at IS NOT NULL")
     return {(project, digest): at for project, digest, at in rows}

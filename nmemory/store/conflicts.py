@@ -1,10 +1,8 @@
-"""Finds current capsules that conflict: two versions of one note, or two that contradict.
+"""Finds current notes that conflict: two versions of one note, or two that contradict.
 
-A capsule is compared with those of its project and the global ones, and a global one with all that
-the reader sees. It contradicts one that says nearly the same with another value or a negation, so
-only one with its names in `subjects`.
-Where there are many, each is compared with its nearest by wording, so the cost of a recall does not
-grow with the store.
+A note is compared with those of its project and the global ones, and a global one with all that the
+reader sees. Two contradict if they say nearly the same with another value or a negation. Each is
+compared only with its nearest by wording in `subjects`, so the cost does not grow with the store.
 """
 
 from collections.abc import Iterable, Iterator
@@ -49,7 +47,7 @@ _ON_SHARED_SUBJECTS = """SELECT capsule FROM subjects
 
 
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """Return those of these capsules that may conflict: versions, and any on a shared subject."""
+    """Return which of these notes have a topic, supersede a note, or share a subject with one."""
     sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND ({_IS_VERSION} OR EXISTS (
         SELECT 1 FROM subjects own JOIN subjects other USING (names)
         WHERE own.capsule = s.id AND other.capsule <> s.id))"""
@@ -59,7 +57,7 @@ def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
 def newest_with(
     tx: Transaction, note: Capsule, now: int, other: Transaction | None = None, most: int | None = 5
 ) -> list[int]:
-    """Return the newest few capsules that conflict with this one, here or in the store `other`."""
+    """Return the newest current notes that contradict `note` or are rival versions of it."""
     other = other or tx
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (note.id,))
     fence = tx.reach if note.scope == "global" else Fence(note.project)
@@ -78,7 +76,7 @@ def newest_with(
 
 
 def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> list[int]:
-    """Return the other current versions of a note, but for those that the owner has let stand."""
+    """Return a note's other current versions, unless the user has confirmed that both are true."""
     versions = tx.column(_OTHER_VERSIONS, id=number, fence=fence, now=now)
     return [other for other in versions if not review_candidates.both_hold(tx, number, other)]
 
@@ -89,7 +87,7 @@ def everywhere(tx: Transaction, now: int) -> list[int]:
 
 
 def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
-    """Yield each pair of current capsules inside the fence that conflict, once or twice."""
+    """Yield each pair of conflicting current notes in the given projects, once or twice."""
     source = f"FROM state s WHERE {inside(fence)} AND {ELIGIBLE}"
     current = set(tx.column(f"SELECT id {source}", fence=fence, now=now))
     sharing = current.intersection(tx.column(_ON_SHARED_SUBJECTS))
@@ -106,7 +104,7 @@ def pairs(tx: Transaction, fence: Fence, now: int) -> Iterator[tuple[int, int]]:
 def _contradicting(
     tx: Transaction, note: Capsule, other: Transaction, numbers: set[int]
 ) -> Iterator[int]:
-    """Yield those of these capsules of `other` that contradict a note, the newest first."""
+    """Yield which of these notes of the store `other` contradict `note`, the newest first."""
     from nmemory.text import claims
 
     own_words = set(index.words_of(tx, [note.id]).get(note.id, ()))
@@ -125,5 +123,5 @@ def _contradicting(
 
 
 def _may_claim(note: Capsule) -> bool:
-    """Return whether a note can claim anything. A handoff only tells of its own session."""
+    """Return whether to check a note for contradictions: it is neither corrupt nor a handoff."""
     return not note.corrupt and note.attestation.origin != "handoff"

@@ -1,4 +1,4 @@
-"""Opens a SQLite connection as the promises require, and turns its errors into clear ones."""
+"""Opens SQLite connections with the store's pragmas, and turns SQLite errors into clear ones."""
 
 import errno
 import os
@@ -127,7 +127,7 @@ class StoreConnection(sqlite3.Connection):
 
     @contextmanager
     def view(self) -> Iterator[None]:
-        """Hold one consistent view of the database for the block."""
+        """Run the block in one read transaction, so that it sees a consistent snapshot."""
         self.execute("BEGIN")
         try:
             yield
@@ -176,7 +176,7 @@ def refuse_old_sqlite() -> None:
 
 
 def connect(path: str, *, read_only: bool = False) -> StoreConnection:
-    """Open an existing file without changing it, read-only if its side files cannot be made."""
+    """Open an existing SQLite file, falling back to read-only if its WAL files cannot be made."""
     try:
         return StoreConnection(f"{uri_of(path)}?mode={'ro' if read_only else 'rw'}")
     except sqlite3.OperationalError as error:
@@ -188,7 +188,7 @@ def connect(path: str, *, read_only: bool = False) -> StoreConnection:
 
 
 def side_files(path: str) -> list[str]:
-    """Return the WAL and the rollback journal of a database, if they exist."""
+    """Return the paths of a database's `-wal` and `-journal` files, if they exist."""
     return list(filter(os.path.exists, (f"{path}-wal", f"{path}-journal")))
 
 
@@ -198,7 +198,7 @@ def uri_of(path: str) -> str:
 
 
 def connect_immutable(path: str) -> StoreConnection:
-    """Open without locks a file that is only ever replaced whole."""
+    """Open a SQLite file read-only and without locks, assuming that it never changes in place."""
     return StoreConnection(f"{uri_of(path)}?mode=ro&immutable=1")
 
 
@@ -209,7 +209,7 @@ def create_file(path: str) -> None:
 
 
 def _fallback(path: str) -> StoreConnection | None:
-    """Open a file for reading without making side files, or return None if that cannot be done."""
+    """Open a SQLite file read-only without creating -wal or -shm files, or return None."""
     # With `readonly_shm`, SQLite takes its usual locks and indexes the WAL in memory.
     with suppress(sqlite3.OperationalError):
         return StoreConnection(f"{uri_of(path)}?mode=ro&readonly_shm=1")

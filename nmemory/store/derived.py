@@ -1,4 +1,4 @@
-"""Keeps derived tables in step with the canonical ones, and rebuilds them from those."""
+"""Keeps the tables computed from the records (indexes, note state, counts) up to date."""
 
 import math
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ _DROP_IF_NONE = f"DELETE FROM counts WHERE ({_SORT}) = (?, ?, ?, ?, ?, ?) AND n 
 
 
 def settle(tx: Transaction) -> None:
-    """Update the derived tables for the writes so far. A commit always does this."""
+    """Bring word counts and changed notes' computed state up to date, as every commit does."""
     index.save_counts(tx)
     _refresh_stale(tx)
     if tx.highest_stamp:
@@ -90,7 +90,7 @@ def savepoint(tx: Transaction) -> Iterator[None]:
 
 
 def rebuild(tx: Transaction) -> None:
-    """Drop every derived table, and fill it again from the canonical rows alone."""
+    """Drop the indexes and other computed tables, and fill them again from the stored records."""
     tx.drop_notes()
     for statement in schema.objects(*schema.DERIVED):
         tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
@@ -119,7 +119,7 @@ def _refresh_stale(tx: Transaction) -> None:
 
 
 def _raise_stamp(tx: Transaction) -> None:
-    """Raise the recorded highest stamp to that of any record, so that later changes come after."""
+    """Advance the store's logical clock to the latest timestamp on any of its records."""
     stamps = [
         tx.value(f"SELECT max({field.column}) FROM {table.name}")
         for table in TABLES.values()
@@ -131,7 +131,7 @@ def _raise_stamp(tx: Transaction) -> None:
 
 
 def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
-    """Derive these capsules' state again, with their other versions and dependent work."""
+    """Recompute the `state` rows and counts of these notes, their versions and dependent tasks."""
     numbers = tx.column(_WITH_PREDECESSORS, ids=numbers)
     facts = tx.named_rows(_FACTS, ids=numbers)
     is_current = topics.refresh(tx, numbers, facts)
@@ -152,7 +152,7 @@ def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
 
 
 def _gives_way_at(tx: Transaction, facts: Any) -> float | None:
-    """Return when the first of a capsule's successors starts, or None unless all are scheduled."""
+    """Return when a note's future-dated replacement takes over, or None if that is at once."""
     successors, waiting = list[Any](), [facts.id]
     while waiting:
         later = edges.sources(tx, "supersedes", waiting.pop())
@@ -174,20 +174,20 @@ def _gives_way_at(tx: Transaction, facts: Any) -> float | None:
 
 
 def _is_scheduled(facts: Any) -> bool:
-    """Return whether a capsule was attested before the start of its validity."""
+    """Return whether a note was stored with a `valid_from` date that was then in the future."""
     is_given: bool = facts.valid_from != facts.attested_at
     return is_given and instant(facts.valid_from) > instant(facts.attested_at)
 
 
 def is_hostile_import(tx: Transaction, number: int) -> bool:
-    """Return whether a capsule is imported text that reads as orders, and so due for quarantine."""
+    """Return whether a note was imported and its text looks like a prompt injection."""
     sql = """SELECT CAST(content AS BLOB) FROM capsules
         WHERE id = ? AND authority = 'externally-imported' AND taint"""
     return any(taint.scan(as_text(raw)) for raw in tx.column(sql, (number,)))
 
 
 def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
-    """Return a capsule's row of `state`, without the column `work`."""
+    """Build a note's `state` row: its validity dates, ranking weight and any reason to hide it."""
     starts, ends = instant(facts.valid_from), instant(facts.valid_to) if facts.valid_to else None
     hands_over = (facts.gives_way_at or math.inf) < (ends or math.inf)
     ends = facts.gives_way_at - 1 if hands_over else ends
@@ -205,7 +205,7 @@ def _state_row(tx: Transaction, facts: Any) -> dict[str, Any]:
 
 
 def _archive_after(tx: Transaction, facts: Any, ends: int | None) -> int | None:
-    """Return the instant from which consolidation would archive a capsule, or None for never."""
+    """Return when a superseded, unpinned note becomes due for archiving, or None for never."""
     is_idle = facts.superseded and not facts.pinned and facts.tier == "active"
     if not is_idle or is_hostile_import(tx, facts.id):
         return None

@@ -1,4 +1,4 @@
-"""Reads and writes the edges between capsules, and keeps track of those that lie on a loop."""
+"""Reads and writes typed links between notes, such as `supersedes`, and tracks their cycles."""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -19,18 +19,18 @@ IN_FORCE = """e.active AND NOT EXISTS (SELECT 1 FROM loop_edges l
 
 
 def get(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> Edge | None:
-    """Return an edge, whether it stands or was retracted, or None if it was never recorded."""
+    """Return the link of a kind between two notes, even if retracted, or None if there is none."""
     return rows.one(tx, Edge, "from_id = ? AND kind = ? AND to_id = ?", (from_id, kind, to_id))
 
 
 def touching(tx: Transaction, node: int) -> list[Edge]:
-    """Return the standing edges from and to a node."""
+    """Return all links from and to a note or other record, except retracted ones."""
     ends = ("from_id = ? AND active", "to_id = ? AND active")
     return [edge for where in ends for edge in rows.select(tx, Edge, where, (node,))]
 
 
 def neighbours(tx: Transaction, nodes: Sequence[int]) -> list[tuple[int, int, Edge]]:
-    """Return up to 20 edges from each of these nodes and 20 to it, each after its two ends."""
+    """Return (node, other end, link) for up to 20 outgoing and 20 incoming links of each node."""
     one_way = """SELECT j.value, r.{1}, {2} FROM json_each(:ids) j CROSS JOIN edges r
         ON r.{0} = j.value AND (r.kind, r.{1}) IN (
             SELECT kind, {1} FROM edges WHERE {0} = j.value AND active LIMIT 20)""".format
@@ -44,7 +44,7 @@ def standing(tx: Transaction) -> Iterator[Edge]:
 
 
 def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
-    """Return the nodes that have an edge of this kind in force onto a capsule."""
+    """Return the ids of the records with an effective link of this kind to the note `to_id`."""
     sql = f"SELECT from_id FROM edges e WHERE to_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1"
     return tx.column(sql, (to_id, kind))
 
@@ -52,7 +52,7 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
 def sources_by_target(
     tx: Transaction, kind: EdgeKind, to_ids: Sequence[int]
 ) -> dict[int, list[int]]:
-    """Return what `sources` gives for each of these capsules, in one query."""
+    """Map each of these notes to the ids of the records with an effective `kind` link to it."""
     sql = f"""SELECT to_id, from_id FROM edges e
         WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
     by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}
@@ -62,7 +62,7 @@ def sources_by_target(
 
 
 def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:
-    """Return the capsules onto which a node has an edge of this kind in force, the newest first."""
+    """Return the notes to which `from_id` has an effective link of this kind, the newest first."""
     sql = f"SELECT to_id FROM edges e WHERE from_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1 DESC"
     return tx.column(sql, (from_id, kind))
 
@@ -77,13 +77,13 @@ def count(tx: Transaction) -> int:
 
 
 def put(tx: Transaction, edge: Edge) -> None:
-    """Record or retract an edge."""
+    """Add or retract a link between two notes, and update the record of which links form cycles."""
     put_unmarked(tx, edge)
     mark_loops(tx, [edge])
 
 
 def put_unmarked(tx: Transaction, edge: Edge) -> None:
-    """Record or retract one of many edges. One call of `mark_loops` must follow for them all."""
+    """Add or retract a link without checking for cycles. The caller must then call `mark_loops`."""
     before = get(tx, edge.kind, edge.from_id, edge.to_id)
     rows.put(tx, edge)
     meta.put(tx, "edges", count(tx) + edge.active - bool(before and before.active))
@@ -91,7 +91,7 @@ def put_unmarked(tx: Transaction, edge: Edge) -> None:
 
 
 def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
-    """Update `loop_edges` after these edges were recorded or retracted."""
+    """Update the table of links that form cycles, after these links were added or retracted."""
     for kind in _LOOPING_KINDS:
         of_kind = (edge for edge in changed if edge.kind == kind)
         if links := [(edge.from_id, edge.to_id) for edge in of_kind if _could_loop(tx, edge)]:
@@ -107,7 +107,7 @@ def rebuild(tx: Transaction) -> None:
 
 
 def _could_loop(tx: Transaction, edge: Edge) -> bool:
-    """Return whether some edge leads into this one's start, and another on from its end."""
+    """Return whether an edge could be on a cycle: others of its kind lead into it and out of it."""
     sql = """SELECT EXISTS (SELECT 1 FROM edges WHERE to_id = :start AND kind = :kind)
         AND EXISTS (SELECT 1 FROM edges WHERE from_id = :end AND kind = :kind)"""
     return bool(tx.value(sql, kind=edge.kind, start=edge.from_id, end=edge.to_id))
@@ -127,7 +127,7 @@ def _downstream(tx: Transaction, kind: EdgeKind, nodes: set[int]) -> list[Link[i
 def _mark_among(
     tx: Transaction, kind: EdgeKind, links: list[Link[int]], changed: list[Link[int]]
 ) -> None:
-    """Update `loop_edges` for these links, which include every loop that the change can touch."""
+    """Find the cycles among these links, and replace their rows in the `loop_edges` table."""
     looping = in_loops(links)
     ignored = loop_closers(looping) if kind == "supersedes" else set()
     affected = {*links, *changed}

@@ -33,12 +33,12 @@ def is_pending(tx: Transaction) -> bool:
 
 
 def ask_for_rewrite(tx: Transaction) -> None:
-    """Have the next write end by rewriting the whole file, unless `finish` clears that first."""
+    """Flag an erasure as pending, so that the next write ends with a VACUUM of the file."""
     meta.put(tx, "erasure", "pending")
 
 
 def begin(tx: Transaction) -> set[str]:
-    """Take forgotten words out of the indexes, and return the traces to search the file for."""
+    """Purge forgotten words from the indexes, and return text fragments to search the file for."""
     # A step of a long removal only records that an erasure is due. The next write that is no such
     # step does it, be that the last step or, after an interruption, any other.
     distinct = set(" ".join(tx.forgotten).split())
@@ -78,13 +78,13 @@ def finish(connection: StoreConnection, path: str, traces: set[str] | None) -> b
 
 
 def _passages(text: str) -> Iterator[str]:
-    """Split a text into short passages, which identify it even if all its words are common."""
+    """Split a text into 16-character pieces, by which its remnants in the file can be found."""
     last = max(0, len(text) - _PASSAGE)
     return (text[start : start + _PASSAGE] for start in (*range(0, last, _PASSAGE), last))
 
 
 def _lingers(path: str, page_size: int, traces: set[str]) -> bool:
-    """Return whether the file must be rewritten, since its pages' gaps may hold a trace."""
+    """Return whether unused page space holds forgotten text, or would take too long to search."""
     stale = fold(_as_gap_text(b" ".join(_gaps(path, page_size))))
     # After a bulk forget, a rewrite is quicker than a search for each trace.
     if len(traces) * len(stale) > _SEARCHES_PER_REWRITE * os.path.getsize(path):
@@ -93,12 +93,12 @@ def _lingers(path: str, page_size: int, traces: set[str]) -> bool:
 
 
 def _as_gap_text(data: bytes) -> str:
-    """Return the text that these bytes would read as if they were left in a gap."""
+    """Decode bytes as UTF-8, dropping NUL bytes and invalid sequences."""
     return data.replace(b"\0", b"").decode(errors="ignore")
 
 
 def _gaps(path: str, size: int) -> Iterator[bytes]:
-    """Yield what lies between the cell pointers and the cells of each page. The WAL is empty."""
+    """Yield the leftover non-zero bytes in the unused middle of each SQLite b-tree page."""
     blank = bytes(size)
     with os_calls.reading_beside_sqlite(path) as file:
         file.seek(0)

@@ -1,4 +1,4 @@
-"""Builds the SQL that keeps a query over `state s` inside a fence, and counts what is inside."""
+"""Builds SQL that limits a query to the projects that a call may read, and counts their notes."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from nmemory.store.transaction import Transaction
 
 
 class IndexedOrder(NamedTuple):
-    """A sort order over `state`, and the indexes that already have it."""
+    """An ORDER BY clause for the `state` table, and the three indexes that are sorted that way."""
 
     by: str
     # The indexes that are in this order: over the store, by project, and for global scope.
@@ -15,13 +15,13 @@ class IndexedOrder(NamedTuple):
 
 
 def inside(fence: Fence) -> str:
-    """Return SQL that holds where `s`, of `state` or `counts`, is in the fence."""
+    """Return an SQL test that row `s` is in the given projects, or is global if that is allowed."""
     sql = in_project(fence)
     return f"({sql} OR s.scope = 'global')" if fence.with_global else sql
 
 
 def in_project(fence: Fence) -> str:
-    """Return SQL that holds where `s` is in a project of the fence, leaving global scope aside."""
+    """Return an SQL test that row `s` has the given project or project prefix, ignoring scope."""
     tests = []
     if fence.project is not None:
         tests.append("s.project = :project")
@@ -33,27 +33,27 @@ def in_project(fence: Fence) -> str:
 
 
 def reaches(capsule: str) -> str:
-    """Return SQL that holds if the capsule with this number, live or forgotten, is in the fence."""
+    """Return an SQL test that a note, even a forgotten one, is in the projects a call may read."""
     # Unlike the others here, it is the same for every fence, which comes as parameters.
     return f"""EXISTS (SELECT 1 FROM capsules c LEFT JOIN state s USING (id) WHERE c.id = {capsule}
         AND ({admits("c.project")} OR (:with_global AND s.scope = 'global')))"""
 
 
 def admits(project: str) -> str:
-    """Return SQL for `Fence.admits` of a column that names a project."""
+    """Return an SQL test that a project column matches the `:project` and `:prefix` parameters."""
     is_under = f"(:prefix IS NULL OR instr({project} || '/', :prefix || '/') = 1)"
     return f"({project} = coalesce(:project, {project}) AND {is_under})"
 
 
 def own_projects(fence: Fence) -> str:
-    """Return a query for the projects inside the fence."""
+    """Return an SQL query for the names of the projects that have notes and match the filter."""
     return f"SELECT DISTINCT project FROM counts s WHERE {in_project(fence)}"
 
 
 def first(
     tx: Transaction, fence: Fence, test: str, order: IndexedOrder, most: int | None, **params: Any
 ) -> list[int]:
-    """Return the first `most` capsules inside the fence that pass a test."""
+    """Return the first `most` notes, in `order`, that are in the given projects and pass `test`."""
     # Filtering one index by the fence would read the whole store for a small project. So each
     # project, and global scope, gives its first few from an index of its own, and those are merged.
     params |= {"fence": fence, "most": -1 if most is None else most}
@@ -71,19 +71,19 @@ def first(
 
 
 def total(tx: Transaction, fence: Fence, test: str = "1", **params: Any) -> int:
-    """Return how many live capsules inside the fence pass a test on the columns of `counts`."""
+    """Count the notes in the given projects that pass an SQL test on the `counts` table."""
     sql = f"SELECT sum(n) FROM counts s WHERE {inside(fence)} AND {test}"
     return tx.value(sql, fence=fence, **params) or 0
 
 
 def projects(tx: Transaction, fence: Fence) -> dict[str, int]:
-    """Return how many live capsules each project has inside the fence, by name."""
+    """Return the number of notes in each project that the filter allows, by project name."""
     sql = f"SELECT project, sum(n) FROM counts s WHERE {inside(fence)} GROUP BY 1 ORDER BY 1"
     return dict(tx.rows(sql, fence=fence))
 
 
 def unknown_project(tx: Transaction, fence: Fence) -> str | None:
-    """Return a notice if the fence names no project, so that a typo is not an empty memory."""
+    """Return a "No such project" warning if the project asked for has no notes, or else None."""
     name = fence.project or fence.prefix
     if name is None or fence.may_be_new or total(tx, fence._replace(with_global=False)):
         return None

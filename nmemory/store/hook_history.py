@@ -1,4 +1,4 @@
-"""Records what the hook has shown and read in each session, and when each host was last here."""
+"""Records the notes that the hook showed, how far it read transcripts, and when hosts ran it."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -29,45 +29,45 @@ def record_shown(tx: Transaction, session: str, capsules: Iterable[int], now: in
 
 
 def restart(tx: Transaction, session: str, now: int) -> None:
-    """Clear what was shown in a session that has lost its context, and in sessions long over."""
+    """Clear the record of which notes were shown in this session, and any over 14 days old."""
     tx.run("DELETE FROM shown WHERE host_session = ? OR at < ?", (text_hash(session), now - _KEPT))
 
 
 def muted(tx: Transaction) -> frozenset[int]:
-    """Return the numbers of the notes that must never come unasked."""
+    """Return the numbers of the muted notes, which the hook must never show to an agent."""
     sql = "SELECT capsule FROM labels WHERE name = 'muted' AND value = 'true'"
     return frozenset(tx.column(sql))
 
 
 def triggers(tx: Transaction) -> list[tuple[int, str]]:
-    """Return every text of every `when`, each with its note's number."""
+    """Return (note number, text) for each `when` text, which makes the hook show that note."""
     sql = """SELECT l.capsule, j.value FROM labels l, json_each(l.value) j
         WHERE l.name = 'when' AND l.value <> ''"""
     return tx.rows(sql)
 
 
 def guarded(tx: Transaction, numbers: Sequence[int]) -> list[int]:
-    """Return those of these notes at whose commands the host must ask its user."""
+    """Return which of these notes make the host ask its user before running a matching command."""
     sql = f"SELECT capsule FROM labels WHERE capsule IN {IDS} AND (name, value) = (:name, 'true')"
     return tx.column(sql, ids=numbers, name="guarded")
 
 
 def current(tx: Transaction, fence: Fence, now: int, numbers: Iterable[int]) -> list[int]:
-    """Return those of these notes that are current and inside a fence, the weightiest first."""
+    """Return which of these notes are current and in the given projects, highest ranked first."""
     sql = f"""SELECT s.id FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         WHERE {ELIGIBLE} AND {inside(fence)} ORDER BY s.weight DESC, s.id DESC"""
     return tx.column(sql, fence=fence, now=now, ids=numbers)
 
 
 def last_corrections(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
-    """Return the newest capsule that `corrects` each of these, leaving out the uncorrected."""
+    """Map each of these notes that has been corrected to the newest note that corrects it."""
     sql = f"""SELECT to_id, max(from_id) FROM edges
         WHERE to_id IN {IDS} AND kind = 'corrects' AND active GROUP BY to_id"""
     return dict(tx.rows(sql, ids=numbers))
 
 
 def no_longer_current(tx: Transaction, numbers: Sequence[int], now: int) -> dict[int, str]:
-    """Return why each of these capsules is excluded or gone, leaving out the current ones."""
+    """Map each of these notes that is no longer current to the reason, such as `superseded`."""
     sql = f"""SELECT j.value, iif(s.id IS NULL, 'forgotten', {REASON})
         FROM json_each(:ids) j LEFT JOIN state s ON s.id = j.value
         WHERE s.id IS NULL OR NOT {ELIGIBLE}"""
@@ -75,7 +75,7 @@ def no_longer_current(tx: Transaction, numbers: Sequence[int], now: int) -> dict
 
 
 class Delivery(NamedTuple):
-    """One answer of the hook. It holds no word of a prompt or of a note."""
+    """A log entry for one output of the hook: when, to which session, its size and its note ids."""
 
     at: int
     project: str
@@ -88,13 +88,13 @@ class Delivery(NamedTuple):
 
 
 def record_delivery(tx: Transaction, delivery: Delivery) -> None:
-    """Add a delivery to the log, and drop the oldest one if the log is full."""
+    """Log one output of the hook, keeping only the latest 5,000 entries."""
     tx.put("deliveries", **delivery._asdict() | {"notes": json.dumps(delivery.notes)})
     tx.run("DELETE FROM deliveries WHERE id <= last_insert_rowid() - ?", (_MOST_DELIVERIES,))
 
 
 def deliveries(tx: Transaction) -> list[Delivery]:
-    """Return the whole log, oldest first."""
+    """Return the log of the hook's outputs to agents, the oldest first."""
     rows = tx.rows(f"SELECT {', '.join(Delivery._fields)} FROM deliveries ORDER BY id")
     return [Delivery._make((*row[:-1], json.loads(row[-1]))) for row in rows]
 
@@ -111,13 +111,13 @@ def turn_off(tx: Transaction, clone: str, remote: str | None, until: int) -> Non
 
 
 def last_run(tx: Transaction, host: str) -> int | None:
-    """Return the instant at which a host last ran the hook, if it ever did."""
+    """Return when the hook last gave a host text or handled its session start or compaction."""
     instant: int | None = meta.get(tx, f"hook_ran {host}")
     return instant
 
 
 def record_run(tx: Transaction, host: str, now: int, project: str, newest: int | None) -> None:
-    """Record that a host ran the hook and, at a session's start, the highest capsule number."""
+    """Save when a host ran the hook and, if given, the newest note number it saw in the project."""
     meta.put(tx, f"hook_ran {host}", now)
     if newest is not None:
         meta.put(tx, f"hook_saw {host} {text_hash(project)}", newest)
@@ -137,9 +137,9 @@ def newest_seen(tx: Transaction, host: str, project: str) -> int | None:
 def added_by_others(
     tx: Transaction, fence: Fence, now: int, after: int, client: str, most: int
 ) -> dict[int, str | None]:
-    """Return the current capsules past a number that this client did not add, the newest first.
+    """Map the newest current notes after `after` that other clients added to who added each.
 
-    Each has the client that added it, or None if a merge brought it.
+    The author is None for a note that a merge brought.
     """
     sql = f"""SELECT s.id, iif(j.action = 'memory_merge', NULL, j.actor) AS author
         FROM state s NOT INDEXED CROSS JOIN journal j
@@ -175,18 +175,18 @@ def followed_session(tx: Transaction, host: str, name: str) -> Followed | None:
 
 
 def put_followed(tx: Transaction, session: Followed) -> None:
-    """Add or update a followed session, and drop those that are long over."""
+    """Save a host session with its transcript position, and drop those idle for 30 days."""
     tx.run("DELETE FROM followed WHERE at < ?", (session.at - _FOLLOWED_KEPT,))
     tx.put("followed", **session._asdict())
 
 
 def latest_followed(tx: Transaction, project: str, most: int) -> list[Followed]:
-    """Return the followed sessions of a project that the hook heard of last."""
+    """Return a project's latest host sessions, each with how far its transcript has been read."""
     source = "followed WHERE project = ? ORDER BY at DESC LIMIT ?"
     return tx.records(Followed, source, (project, most))
 
 
 def last_to_edit(tx: Transaction, project: str) -> Followed | None:
-    """Return the followed session in which an agent last changed a file of this project."""
+    """Return the host session in which an agent last changed a file of this project, or None."""
     source = "followed WHERE project = ? AND edited_at IS NOT NULL ORDER BY edited_at DESC LIMIT 1"
     return tx.record(Followed, source, (project,))

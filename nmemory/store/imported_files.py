@@ -1,4 +1,4 @@
-"""Records the Markdown files and folders that are followed since their import."""
+"""Tracks imported Markdown files and folders, so that they are imported again when they change."""
 
 import json
 import os
@@ -31,7 +31,7 @@ _FROM_IMPORT = f"""(substr(l.stamp, 19) LIKE '{IMPORT_MARK}%'
 
 
 class Layout(NamedTuple):
-    """What is needed to give a rules file from its own lines, counted from 1. It has no text."""
+    """The outline of a rules file such as CLAUDE.md: when it applies and where its blocks are."""
 
     when: When
     globs: Sequence[str]
@@ -47,7 +47,7 @@ class Layout(NamedTuple):
 
 
 class ImportedFile(NamedTuple):
-    """A followed file or folder, as it was when it was last read."""
+    """An imported file or folder that is watched for changes, as it was when last read."""
 
     project: str
     # From the top of the project's repository, or else absolute. Links are resolved.
@@ -76,7 +76,7 @@ def origin_of(project: str, path: str, identity: str = "") -> int:
 
 
 def of_projects(tx: Transaction, projects: Iterable[str | None]) -> list[ImportedFile]:
-    """Return the followed files and folders of these projects, by path."""
+    """Return the imported files and folders that these projects watch for changes, by path."""
     sql = f"""SELECT {", ".join(ImportedFile._fields)} FROM imported_files
         WHERE project IN {IDS} ORDER BY path"""
     files = [(ImportedFile._make(row), row[7]) for row in tx.rows(sql, ids=filter(None, projects))]
@@ -84,14 +84,14 @@ def of_projects(tx: Transaction, projects: Iterable[str | None]) -> list[Importe
 
 
 def put(tx: Transaction, file: ImportedFile) -> None:
-    """Record a file or folder. One that is followed already keeps its `run`."""
+    """Save an imported file or folder to watch for changes, keeping the id of its first import."""
     run = tx.value("SELECT run FROM imported_files WHERE origin = ?", (file.origin,)) or file.run
     row = file._asdict() | {"run": run, "layout": file.layout and json.dumps(file.layout)}
     tx.put("imported_files", origin=file.origin, **row)
 
 
 def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> set[int]:
-    """Return the notes of these files, or of all, but for those that someone has also stored."""
+    """Return the notes imported from these watched files, or all, unless also stored directly."""
     origins = "(SELECT origin FROM imported_files)" if files is None else IDS
     sql = f"""SELECT s.id FROM imported i CROSS JOIN state s ON s.id = i.capsule
         CROSS JOIN attestations a ON a.id = s.attestation
@@ -100,7 +100,7 @@ def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> se
 
 
 def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
-    """Return the capsules that this project's followed files hold under these names."""
+    """Map each of these names to the note imported under it from the project's watched files."""
     names = {text_hash(key): key for key in keys}
     sql = f"""SELECT key, capsule FROM imported_files CROSS JOIN imported USING (origin)
         WHERE project = :project AND key IN {IDS}"""
@@ -109,13 +109,13 @@ def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]
 
 
 def with_state(tx: Transaction, numbers: Iterable[int], *, is_barred: bool) -> set[int]:
-    """Return the live capsules that are or are not archived, superseded or the like."""
+    """Return which of these notes are archived, superseded or otherwise excluded, or which not."""
     sql = f"SELECT id FROM state WHERE id IN {IDS} AND (barred NOT NULL) = :is_barred"
     return set(tx.column(sql, ids=numbers, is_barred=is_barred))
 
 
 def mark_unread(tx: Transaction, origins: Iterable[int]) -> None:
-    """Have these files read again before their notes are next offered."""
+    """Clear the saved `stat` signatures of these imported files, so that they are read again."""
     tx.run(f"UPDATE imported_files SET signature = NULL WHERE origin IN {IDS}", ids=origins)
 
 
@@ -129,7 +129,7 @@ def forgotten_texts(tx: Transaction, project: str) -> dict[str, int]:
 
 
 def bar_lines(tx: Transaction, capsules: Iterable[int]) -> None:
-    """Record a hash of each note's own lines, so that they stay forgotten under any heading."""
+    """Save hashes of forgotten notes, without their headings, so that no import revives them."""
     sql = f"""SELECT id, CAST(content AS BLOB) FROM capsules c WHERE id IN {IDS}
         AND EXISTS (SELECT 1 FROM attestations WHERE capsule = c.id AND source IN {SOURCES})"""
     for capsule, raw in tx.rows(sql, ids=capsules):
@@ -149,10 +149,10 @@ def is_from_import(tx: Transaction, capsule: int, label: str) -> bool:
 
 
 def adopt(tx: Transaction, capsule: int, local_paths: Sequence[str] = ()) -> None:
-    """Have the files read again that a merged or upgraded note came from, and follow them.
+    """Start watching the Markdown files that a merged or upgraded note was imported from.
 
     Another store can name only Markdown inside the repository. `local_paths` are those from which
-    this store imported the note. A kind that no format states goes: formats 1 and 2 guessed them.
+    this store imported the note. A kind that formats 1 and 2 only guessed is cleared.
     """
     sql = f"""SELECT project, source, anchor, stamp FROM attestations
         JOIN capsules c ON c.id = capsule
@@ -184,7 +184,7 @@ def adopt(tx: Transaction, capsule: int, local_paths: Sequence[str] = ()) -> Non
 
 
 def adopt_all(tx: Transaction) -> None:
-    """Follow the Markdown files that a store of format 1 or 2 has notes from."""
+    """Start watching for changes every Markdown file that an older-format store imported."""
     sql = f"SELECT DISTINCT capsule FROM attestations WHERE origin = 'import' AND source IN {IDS}"
     for capsule in tx.column(sql, ids=SOURCES):
         sql = "DELETE FROM imported WHERE capsule = ? AND path NOT NULL RETURNING path"
@@ -192,13 +192,13 @@ def adopt_all(tx: Transaction) -> None:
 
 
 def unfollow(tx: Transaction, runs: Iterable[str]) -> None:
-    """Stop following the files that these imports began to follow, and have the rest read again."""
+    """Stop watching the files that these imports added, and mark all others to be read again."""
     tx.run(f"DELETE FROM imported_files WHERE run IN {IDS}", ids=runs)
     tx.run("UPDATE imported_files SET signature = NULL")
 
 
 def cited_by_run(tx: Transaction, run: str, writer: str) -> list[int]:
-    """Return the capsules that one writer has added from the files that an import follows."""
+    """Return the notes that `writer` first added from the files watched since the import `run`."""
     sql = """SELECT DISTINCT a.capsule FROM imported_files f
         JOIN attestations a ON f.path LIKE '%' || rtrim(a.anchor, ':-0123456789')
         JOIN capsules c ON c.id = a.capsule AND c.project = f.project
@@ -208,7 +208,7 @@ def cited_by_run(tx: Transaction, run: str, writer: str) -> list[int]:
 
 
 def drop_with_last_notes(tx: Transaction, capsules: Iterable[int]) -> None:
-    """Stop following the files that hold no notes but these, so that their names are erased."""
+    """Delete the records of the imported files that hold only these notes, to erase their names."""
     sql = f"""DELETE FROM imported_files AS f WHERE origin IN (
             SELECT origin FROM imported WHERE capsule IN {IDS}
         ) AND NOT EXISTS (

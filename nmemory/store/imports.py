@@ -28,7 +28,7 @@ class FileNote(NamedTuple):
 
 
 def move(tx: Transaction, former: int, origin: int) -> None:
-    """Give the notes of one imported file to another, as when the file was renamed."""
+    """Reassign the notes recorded for the imported file `former` to the imported file `origin`."""
     tx.run("UPDATE OR REPLACE imported SET origin = ? WHERE origin = ?", (origin, former))
 
 
@@ -45,7 +45,7 @@ def set_notes_of_file(tx: Transaction, origin: int, notes: Iterable[FileNote]) -
 
 
 def add_note_to_file(tx: Transaction, origin: int, note: FileNote, position: int = -1) -> None:
-    """Add one note to a file's record, by default with no known position."""
+    """Record that an imported file holds a note, by default at no known position."""
     tx.put("imported", origin=origin, position=position, **note._asdict())
 
 
@@ -55,7 +55,7 @@ def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
 
 
 def release(tx: Transaction, capsule: int) -> None:
-    """Record that no file holds a capsule now, so that one which turns up with it restores it."""
+    """Record that no imported file holds a note now, so that one which later has it restores it."""
     tx.run("DELETE FROM imported WHERE capsule = ?", (capsule,))
 
 
@@ -71,7 +71,7 @@ def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
 
 
 def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
-    """Drop the record of `retire` and return its row, or None if no import retired the capsule."""
+    """Delete and return the record that an import superseded or archived a note, or return None."""
     sql = "DELETE FROM retired_by_import WHERE capsule = ? RETURNING tier_stamp"
     return next(iter(tx.rows(sql, (capsule,))), None)
 
@@ -85,7 +85,7 @@ def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
 
 
 def sessions_by_turn(tx: Transaction) -> dict[str, int]:
-    """Return the session of each turn, by its uid. Forgotten turns count, but not undone ones."""
+    """Map each transcript turn's uid to its session, except turns whose import was undone."""
     return dict(tx.stream("SELECT uid, session FROM turns WHERE reason IS NOT ?", (IMPORT_UNDONE,)))
 
 
@@ -126,7 +126,7 @@ class BeforeImport(NamedTuple):
 
 @contextmanager
 def recording(tx: Transaction, uid: str, at: str, project: str) -> Iterator[None]:
-    """Save whatever the block overwrites, by triggers, so that no write can be missed."""
+    """Log an import, and save the rows that it overwrites in this block so it can be undone."""
     # An import that changes no record does not take the place of the one before it.
     triggers = _triggers(uid)
     for name, sql in triggers.items():
@@ -150,7 +150,7 @@ def last_run(tx: Transaction) -> ImportRun | None:
 
 
 def mark_undone(tx: Transaction, uid: str) -> None:
-    """Record that an import was undone, and drop what was saved for that."""
+    """Mark an import as undone, and delete the old rows that were saved for undoing it."""
     tx.run("UPDATE import_runs SET undone = 1 WHERE uid = ?", (uid,))
     tx.run("DELETE FROM before_import WHERE run = ?", (uid,))
 
@@ -166,7 +166,7 @@ def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
 
 
 def edges_from(tx: Transaction, uid: str, capsule: int) -> list[Edge]:
-    """Return the edges from a capsule that an import added or retracted."""
+    """Return the links from a note that the import `uid` added or retracted."""
     return list(rows.select(tx, Edge, f"from_id = ? AND {_WRITER} = ?", (capsule, uid)))
 
 
@@ -183,7 +183,7 @@ def turns_in(tx: Transaction, uid: str, session: int) -> list[Turn]:
 
 
 def before(tx: Transaction, uid: str, capsule: int) -> BeforeImport | None:
-    """Return a capsule as it was before an import, or None if that saved nothing of it."""
+    """Return a note's labels and links as saved before an import changed them, or None."""
     sql = "SELECT rows FROM before_import WHERE capsule = ? AND run = ?"
     if not (text := tx.value(sql, (capsule, uid))):
         return None
@@ -197,7 +197,7 @@ def before(tx: Transaction, uid: str, capsule: int) -> BeforeImport | None:
 
 
 def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
-    """Return how these capsules are used: the capsule, the sort of record, and its writer's id."""
+    """Return (note, action, writer id) for each capture, label, link or rating of these notes."""
     sql = f"""SELECT capsule, 'captured', {_WRITER} FROM attestations WHERE capsule IN {IDS}
         UNION SELECT capsule, 'labelled', {_WRITER} FROM labels WHERE capsule IN {IDS}
         UNION SELECT from_id, 'linked', {_WRITER} FROM edges WHERE from_id IN {IDS} AND active
@@ -209,7 +209,7 @@ def uses(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str]]:
 
 
 def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
-    """Delete the attestations that an import added to a capsule, and return whether it had any."""
+    """Delete the provenance records that an import added to a note, and return True if any."""
     # The capsule must have others. A merge may bring these back, harmlessly: the file did say so.
     tx.stale.add(capsule)
     sql = f"DELETE FROM attestations WHERE capsule = ? AND {_WRITER} = ?"
@@ -217,7 +217,7 @@ def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
 
 
 def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
-    """Put back which files held a capsule, and whether an import had retired it."""
+    """Restore the pre-import records of which files held a note and whether it was retired."""
     for table in ("imported", "retired_by_import"):
         tx.run(f"DELETE FROM {table} WHERE capsule = ?", (capsule,))
         named = [dict(zip(_SAVED[table], row, strict=True)) for row in former.rows[table]]

@@ -1,4 +1,4 @@
-"""Keeps the word index: FTS5 over capsules' words, each word's count, and capsules' subjects."""
+"""Maintains the full-text index of notes, word frequencies, and the subjects of notes."""
 
 import os
 from collections import Counter
@@ -49,14 +49,14 @@ def scrub(tx: Transaction, table: str = "search") -> None:
 
 
 def save_counts(tx: Transaction) -> None:
-    """Write the changes in word counts that the transaction has gathered."""
+    """Write the transaction's pending changes to how many notes hold each word."""
     if tx.word_counts:
         change_counts(tx, tx.word_counts, "forms")
         tx.word_counts.clear()
 
 
 def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> None:
-    """Add to the counts of words in `forms` or `wording_forms`, and drop those that reach 0."""
+    """Add these changes to a table of per-word note counts, and delete words that reach 0."""
     changes = sorted((*_form(word), change) for word, change in by_word.items() if change)
     sql = f"""INSERT INTO {table} (stem, ending, capsules) VALUES (?, ?, ?)
         ON CONFLICT DO UPDATE SET capsules = capsules + excluded.capsules"""
@@ -90,7 +90,7 @@ def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[st
 
 
 def between(tx: Transaction, first: str, last: str, table: str) -> dict[str, int]:
-    """Return a range of the words in an index, and how many rows hold each."""
+    """Return the words of a full-text index from `first` to `last`, and how many rows hold each."""
     words = f"temp.{table}_words"
     tx.run(f"CREATE VIRTUAL TABLE IF NOT EXISTS {words} USING fts5vocab(main, {table}, row)")
     return dict(tx.rows(f"SELECT term, doc FROM {words} WHERE term BETWEEN ? AND ?", (first, last)))
@@ -117,7 +117,7 @@ def words_near(
 
 
 def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
-    """Return the words of a text's opening, and those around the first occurrences of each word."""
+    """Return the words at the start of a text and near each sought word's first 30 occurrences."""
     places = [0]
     for word in sought:
         at = -1
@@ -135,7 +135,7 @@ def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
 
 
 def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tuple[int, float]]:
-    """Return the live capsules that say nearly the same, with scores, the most alike first."""
+    """Return the notes whose words nearly match this set, with scores, the most alike first."""
     if not is_comparable(words):
         return []
     counts = frequencies(tx, words)
@@ -147,7 +147,7 @@ def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tu
 
 
 def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
-    """Return the capsules that hold most of the rarest of these words, given their counts."""
+    """Return up to 24 notes that share the most of the six rarest words in `counts`."""
     rarest = sorted(counts, key=lambda word: (counts[word], word))
     sql = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?"
     hits: Counter[int] = Counter()
@@ -169,7 +169,7 @@ def all_of(words: Iterable[str]) -> str:
 
 
 def any_of(choices: Iterable[Iterable[str]]) -> str:
-    """Return an FTS5 query for all the words of any one choice."""
+    """Return an FTS5 query that matches all the words of at least one of these word lists."""
     return " OR ".join(f"({all_of(words)})" for words in choices)
 
 

@@ -18,7 +18,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=r
 def append(
     tx: Transaction, at: str, actor: str, action: str, subject: str, digest: str | None = None
 ) -> None:
-    """Add a row to the journal, chained to the one before, with its subject's waiting seals."""
+    """Append a hash-chained row to the audit journal, with any provenance hashes queued for it."""
     seals = tx.seals.pop(subject, [])
     if not tx.journal_head and (from_upgrade := meta.get(tx, "seals")):
         seals.append(from_upgrade)
@@ -34,19 +34,19 @@ def append(
 
 
 def seal(tx: Transaction, capsule: int, attestation: int | None = None) -> None:
-    """Have a capsule's next row vouch for its authority, and one or all of its attestations."""
+    """Queue hashes of a note's source, anchor and authority for its next row in the journal."""
     where, number = ("a.id", attestation) if attestation else ("c.id", capsule)
     sealed = tx.rows(f"{_SEALED} WHERE {where} = ?", (number,))
     tx.seals.setdefault(f"cap-{capsule}", []).extend(map(_seal, sealed))
 
 
 def seal_all(tx: Transaction) -> None:
-    """Have the next row vouch for every attestation, since an earlier release made no seals."""
+    """Queue hashes of all notes' provenance for the next journal row, after a format upgrade."""
     meta.put(tx, "seals", " ".join(map(_seal, tx.stream(_SEALED))))
 
 
 def head(tx: Transaction) -> tuple[int, str]:
-    """Return the number and hash of the newest row, which commits to all before it."""
+    """Return the number and hash of the journal's newest row, or (0, "") if it is empty."""
     return tx.row("SELECT seq, hash FROM journal ORDER BY seq DESC LIMIT 1") or (0, "")
 
 
@@ -58,7 +58,7 @@ def last_mutation(tx: Transaction, subject: str) -> dict[str, str] | None:
 
 
 def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
-    """Check the chain past a row. Return how many rows hold, and the first that does not."""
+    """Check the journal's hash chain. Return the count of good rows, and the first bad or None."""
     previous = tx.value("SELECT hash FROM journal WHERE seq = ?", (after,)) or ""
     verified = 0
     sql = f"SELECT hash, {_CHAINED} FROM journal WHERE seq > ? ORDER BY seq"
@@ -81,7 +81,7 @@ def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
 
 
 def misattributed(tx: Transaction) -> list[int]:
-    """Return the capsules whose source, anchor or authority no journal row has sealed."""
+    """Return the notes whose source, anchor or authority matches no hash in the journal."""
     digests = tx.column("SELECT CAST(digest AS TEXT) FROM journal WHERE digest IS NOT NULL")
     digests.append(str(meta.get(tx, "seals")))
     seals = {part for digest in digests for part in digest.split()}

@@ -1,6 +1,6 @@
-"""Reads and writes labels: the changing facts about a capsule, such as its kind, tags and tier.
+"""Reads and writes labels: a note's changeable fields, such as its kind, tags and tier.
 
-The wordings of `asked_as` have their own index, so that none counts as what the capsule says.
+The wordings of `asked_as` have their own index, so that none counts as what the note says.
 """
 
 import json
@@ -21,7 +21,7 @@ NO_WORDINGS = """NOT EXISTS (SELECT 1 FROM labels
 
 
 def is_set(name: LabelName, capsule: str) -> str:
-    """Return SQL that holds where a label is `true`, given SQL for its capsule's number."""
+    """Return an SQL test that a note's label is `true`, given SQL for the note's number."""
     return f"""EXISTS (SELECT 1 FROM labels
         WHERE capsule = {capsule} AND name = '{name}' AND value = 'true')"""
 
@@ -42,12 +42,12 @@ def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelN
 
 
 def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
-    """Return a capsule's labels by name, with those that were removed."""
+    """Return a note's labels by name, including the empty entries left by removed labels."""
     return {label.name: label for label in rows.select(tx, Label, "capsule = ?", (capsule,))}
 
 
 def tied_places(tx: Transaction, capsule: int, attestation: Attestation) -> list[Attestation]:
-    """Return the places of a capsule's `also_at`, each as a copy of its attestation."""
+    """Return a note's extra anchors (its `also_at` label), each as a copy of `attestation`."""
     sql = "SELECT value FROM labels WHERE capsule = ? AND name = 'also_at'"
     return from_label(tx.value(sql, (capsule,)), attestation)
 
@@ -67,7 +67,7 @@ def put(tx: Transaction, capsule: int, label: Label) -> None:
 
 
 def having_tags(wanted: Iterable[str]) -> str:
-    """Return SQL that holds where `state s` has all these tags, in any letter case."""
+    """Return an SQL test that the note in row `s` has all these tags, in any letter case."""
     tests = [f"s.id IN (SELECT capsule FROM tagged WHERE tag = {_hashed(tag)})" for tag in wanted]
     return " AND ".join(tests) or "1"
 
@@ -77,7 +77,7 @@ def any_wordings(tx: Transaction) -> bool:
 
 
 def wordings_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[list[str]]]:
-    """Return the words of each wording, for those of these capsules that have any."""
+    """Map each of these notes to its alternative phrasings (`asked_as`), each as a word list."""
     sql = f"SELECT id, c0 FROM wording_search_content WHERE id IN {IDS}"
     indexed = tx.rows(sql, ids=capsules)
     return {capsule: list(map(str.split, text.split(_SEPARATOR))) for capsule, text in indexed}

@@ -1,6 +1,6 @@
-"""Lists and counts capsules by their state.
+"""Lists and counts notes by project, kind, tier and other state.
 
-The functions from `live` on read a whole store or fence, and are for exports and upkeep alone.
+The functions from `live` on read all notes of their projects, and are for exports and upkeep alone.
 """
 
 import json
@@ -34,7 +34,7 @@ def newest_first(
     without_wordings: bool = False,
     only: Iterable[int] | None = None,
 ) -> Iterator[int]:
-    """Yield the live capsules inside the fence that pass every given filter, the newest first."""
+    """Yield the numbers of the notes in the given projects that pass every filter, newest first."""
     tests = [inside(fence), labels.having_tags(tags), "id < :before"]
     if without_wordings:
         tests.append(labels.NO_WORDINGS)
@@ -56,12 +56,12 @@ def newest_first(
 
 
 def _scan(tx: Transaction, fence: Fence) -> str:
-    """Return SQL that spares a wide fence its index, by which all its rows would be sorted."""
+    """Return `NOT INDEXED` if a filter over several projects has over 500 notes, or else ""."""
     return "NOT INDEXED" if (fence.prefix or fence.with_global) and total(tx, fence) > 500 else ""
 
 
 def loaded(tx: Transaction, numbers: Iterable[int]) -> Iterator[Capsule]:
-    """Yield these capsules, read a few at a time, so that a caller may stop early."""
+    """Load and yield the notes with these numbers, 32 at a time, so a caller may stop early."""
     remaining = iter(numbers)
     while chunk := list(islice(remaining, _CHUNK)):
         yield from capsules.load(tx, chunk)
@@ -84,7 +84,7 @@ _HEAVIEST = IndexedOrder(
 
 
 class Briefing:
-    """Counts and ranks the current capsules of some kinds inside a fence, for a session's start."""
+    """Counts and ranks the given projects' current notes by kind, for a session's start."""
 
     def __init__(self, tx: Transaction, fence: Fence, now: int, kinds: tuple[Kind, ...]) -> None:
         self._tx, self._fence, self._now, self._kinds = tx, fence, now, kinds
@@ -98,7 +98,7 @@ class Briefing:
         return timed + fence_sql.total(self._tx, self._fence, untimed, kind=kind)
 
     def heaviest(self, kind: Kind, most: int | None) -> list[int]:
-        """Return a kind's first current capsules: pinned, then by decayed weight, then oldest."""
+        """Return a kind's top current notes: the pinned first, then by confidence and recency."""
         return fence_sql.first(
             self._tx, self._fence, _CURRENT_OF_KIND, _HEAVIEST, most, kind=kind, now=self._now
         )
@@ -109,7 +109,7 @@ class Briefing:
         return set(self._tx.column(sql, (kind,)))
 
     def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
-        """Return the negated weight, number and kind of each capsule that has all these words."""
+        """Return (-weight, number, kind) for the briefing's notes that have all these words."""
         sql = f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
             WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {inside(self._fence)}"""
         query = index.all_of(words)
@@ -131,7 +131,7 @@ def in_progress(tx: Transaction, project: str, now: int) -> list[int]:
 def tasks_of(
     tx: Transaction, project: str, now: int, session: int | None, client: str, since: str
 ) -> list[int]:
-    """Return a session's open tasks, and those that this client stored in none since that time."""
+    """Return a session's open tasks, and this client's sessionless ones stored since a time."""
     sql = f"""SELECT s.id FROM state s CROSS JOIN attestations a ON a.id = s.attestation
         WHERE {_OPEN} AND (s.session = :session
             OR s.session IS NULL AND a.by = :client AND julianday(a.at) >= julianday(:since))"""
@@ -139,7 +139,7 @@ def tasks_of(
 
 
 def tag_counts(tx: Transaction, fence: Fence, now: int) -> Counter[str]:
-    """Count by folded tag the current capsules among the latest in a fence."""
+    """Count the uses of each tag, ignoring case, in the given projects' latest current notes."""
     sql = f"""SELECT l.value FROM labels l CROSS JOIN state s ON s.id = l.capsule
         WHERE l.capsule IN (
             SELECT id FROM state s {_scan(tx, fence)} WHERE {inside(fence)}
@@ -159,7 +159,7 @@ def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str,
 
 
 def live(tx: Transaction, fence: Fence) -> list[int]:
-    """Return the numbers of all live capsules inside the fence, the oldest first."""
+    """Return the numbers of all unforgotten notes in the given projects, the oldest first."""
     return tx.column(f"SELECT id FROM state s WHERE {inside(fence)} ORDER BY id", fence=fence)
 
 
@@ -172,7 +172,7 @@ def projects_and_kinds(
 
 
 def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
-    """Return the tombstones inside the fence, by capsule."""
+    """Return the tombstones of the given projects' forgotten notes, by note number."""
     # Forgetting removes a capsule's scope, so only its project can place it.
     where = f"capsule IN (SELECT id FROM capsules s WHERE id = r.capsule AND {in_project(fence)})"
     # What an undone import added was never meant to be there, so no view shows it.
@@ -180,18 +180,18 @@ def tombstones(tx: Transaction, fence: Fence) -> dict[int, Tombstone]:
 
 
 def local_only(tx: Transaction) -> set[int]:
-    """Return the numbers of the local-only capsules, live or forgotten."""
+    """Return the numbers of the local-only notes, which never sync, including forgotten ones."""
     return set(tx.column("SELECT id FROM capsules WHERE local_only"))
 
 
 def statuses(tx: Transaction, fence: Fence, now: int) -> dict[int, task_graph.Status]:
-    """Return the status of every node of the dependency graph, the oldest first."""
+    """Return the status, such as blocked or done, of each task in the given projects, by number."""
     sql = f"SELECT id, {STATUS} FROM state s WHERE work NOTNULL AND {inside(fence)} ORDER BY id"
     return dict(tx.rows(sql, fence=fence, now=now))
 
 
 def words(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, bool, bool]]:
-    """Yield each live capsule's number, indexed words, taint, and whether it is in active use."""
+    """Yield each note's number, indexed words, prompt-injection flag, and whether it is active."""
     sql = f"""SELECT id, c0, taint, tier = 'active' AND NOT superseded AND barred IS NOT 'proposed'
         FROM state s JOIN search_content USING (id) JOIN capsules USING (id)
         WHERE {inside(fence)} ORDER BY s.id"""
@@ -199,7 +199,7 @@ def words(tx: Transaction, fence: Fence) -> Iterator[tuple[int, str, bool, bool]
 
 
 def duplicates(tx: Transaction, fence: Fence) -> list[tuple[int, int, str]]:
-    """Return each live capsule that repeats one in its project: first, repeat and hash."""
+    """Return (first note, later note, text hash) for each exact duplicate within a project."""
     sql = f"""SELECT * FROM (
             SELECT min(id) OVER (PARTITION BY source_hash, project) AS first, id, source_hash
             FROM capsules s WHERE typeof(content) <> 'null' AND {in_project(fence)}
@@ -208,7 +208,7 @@ def duplicates(tx: Transaction, fence: Fence) -> list[tuple[int, int, str]]:
 
 
 def tainted_imports(tx: Transaction) -> list[int]:
-    """Return the imported, tainted capsules that are not in quarantine."""
+    """Return the imported notes flagged as possible prompt injection but not yet quarantined."""
     sql = """SELECT id FROM state JOIN capsules USING (id)
         WHERE authority = 'externally-imported' AND taint AND tier <> 'quarantined'"""
     return tx.column(sql)

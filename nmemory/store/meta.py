@@ -1,4 +1,4 @@
-"""Keeps single named values about the store: its uid, role, count of edges and highest stamp."""
+"""Reads and writes the store's key-value settings, such as its uid, role and logical clock."""
 
 import json
 from typing import Any
@@ -29,18 +29,18 @@ def is_mirror(tx: Transaction) -> bool:
 
 
 def snapshots(tx: Transaction) -> dict[str, str]:
-    """Return the path of each snapshot that it wrote, with the store's own path at that time."""
+    """Map each sync snapshot file that this store wrote to the store's own path at that time."""
     return dict(json.loads(get(tx, "snapshots") or "{}"))
 
 
 def next_stamp(tx: Transaction, now: int, writer: str) -> str:
-    """Return a stamp later than any that this store has seen, even if the clock is behind."""
+    """Return a `time-writer` logical timestamp that is later than any this store has seen."""
     tx.highest_stamp = max(now, _highest_stamp(tx) + 1)
     return f"{tx.highest_stamp:017d}-{writer}"
 
 
 def saw_stamp(tx: Transaction, stamp: str) -> None:
-    """Record a stamp from another store, so that later changes here come after it."""
+    """Advance the logical clock to a timestamp from another store, if that is later."""
     tx.highest_stamp = max(_highest_stamp(tx), int(stamp.partition("-")[0]))
 
 

@@ -1,4 +1,4 @@
-"""Keeps the vectors that a local model made of capsules. They never sync, and can be made again.
+"""Stores a local model's embeddings of notes. They never sync, and can be made again.
 
 A model is known by its fingerprint, so one model's vectors are never compared with another's.
 """
@@ -19,7 +19,7 @@ def folder(tx: Transaction) -> str | None:
 
 
 def choose(tx: Transaction, path: str = "", model: int | None = None) -> None:
-    """Record which model the store uses, by default none, and delete the vectors of every other."""
+    """Record which embedding model the store uses, if any, and delete all other models' vectors."""
     meta.put(tx, "model_folder", path)
     tx.run("DELETE FROM model_vectors WHERE model IS NOT ?", (model,))
     tx.run("DELETE FROM models WHERE model IS NOT ?", (model,))
@@ -47,7 +47,7 @@ def lacking(tx: Transaction, model: int, most: int) -> list[int]:
 
 
 def texts(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
-    """Return the texts to encode for each live capsule among these: its own, then its wordings."""
+    """Map each of these notes to the texts to embed: its content, then its `asked_as` phrasings."""
     sql = f"""SELECT c.id, CAST(c.content AS BLOB), l.value FROM capsules c
         LEFT JOIN labels l ON l.capsule = c.id AND l.name = 'asked_as'
         WHERE c.id IN {IDS} AND c.content IS NOT NULL"""
@@ -69,7 +69,7 @@ def outdate(tx: Transaction, capsule: int) -> None:
 
 
 def written_after(tx: Transaction, model: int, last: int) -> Iterator[VectorRow]:
-    """Yield the model's rows after the one with this id. Ids only grow."""
+    """Yield (row id, note number, vectors) for a model's embeddings stored after the row `last`."""
     sql = """SELECT id, capsule, CAST(vectors AS BLOB) FROM model_vectors
         WHERE id > ? AND model = ? ORDER BY id"""
     return tx.stream(sql, (last, model))

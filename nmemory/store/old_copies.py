@@ -38,9 +38,9 @@ def beside(store: str) -> list[str]:
 
 
 def erase(store: Store) -> str | None:
-    """Delete each copy that holds forgotten text, unless it has records that the store lacks.
+    """Delete the backups beside a store that hold forgotten text, and return a warning or None.
 
-    Return a warning that names those that were deleted, and those that may keep the text.
+    One with records that the store lacks is kept. The warning names those deleted and those kept.
     """
     kept, deleted = beside(store.path), []
     for path in list(kept):
@@ -61,7 +61,7 @@ def erase(store: Store) -> str | None:
 
 
 def erase_in_snapshots(store: Store) -> list[str]:
-    """Rewrite each snapshot without forgotten text, and return the paths that are out of reach."""
+    """Rewrite the store's sync snapshots without forgotten text; return the paths not rewritten."""
     left: list[str] = []
     with debug.ignoring(NMemoryError), store.read() as tx:
         # If a store is still at the place that wrote one, this is a copy, and it is not ours.
@@ -77,7 +77,7 @@ def erase_in_snapshots(store: Store) -> list[str]:
 
 
 def _compare(store: Store, path: str) -> tuple[bool, bool]:
-    """Return whether a copy holds text that the store has forgotten, and anything that it lacks."""
+    """Return whether a backup holds forgotten text, and whether it has records the store lacks."""
     holds_forgotten = has_more = False
     with (
         outside_file.upgraded(path, path, store.path) as (readable, _),
@@ -97,7 +97,7 @@ def _compare(store: Store, path: str) -> tuple[bool, bool]:
 
 
 def _lines_after_forget(tx: Transaction, path: str) -> Iterator[bytes]:
-    """Yield a snapshot's lines, with its stub in place of each record that is now forgotten."""
+    """Yield a JSONL snapshot's lines, replacing each now forgotten record with its tombstone."""
     suspects = set()
     for table, (name, has_text) in _WITH_TEXT.items():
         suspects.update(tx.column(f"SELECT {name} FROM {table} WHERE NOT ({has_text})"))

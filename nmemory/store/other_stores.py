@@ -1,4 +1,4 @@
-"""Reads the stores that `--also` names. They are never written, and this one overrules them.
+"""Reads the extra, read-only stores named by `--also`, hiding notes that the main store retired.
 
 An id from one is shown as `@team-3f9c2a/cap-7`, which no tool can take for a local id.
 """
@@ -45,11 +45,10 @@ def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
 
 
 def overruled(tx: Transaction, wanted: Iterable[str], fence: Fence) -> dict[str, tuple[int, str]]:
-    """Return, for each key whose text this store has forgotten or barred, its capsule and why.
+    """Find which of another store's notes this store has forgotten, archived or otherwise retired.
 
-    The capsule with the very key decides. With none, the text counts as forgotten or barred if
-    it is so in a project inside the fence. A proposal decides nothing, and neither does an import
-    that was undone.
+    Return the local number and the reason, by key. The note with that very key decides, or else any
+    with the same text in the given projects. Proposals and undone imports do not count.
     """
     sql = f"""SELECT j.value, c.key = j.value, c.id, iif(s.id IS NULL, 'tombstoned', s.barred)
         FROM json_each(:ids) j CROSS JOIN capsules c

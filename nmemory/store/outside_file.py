@@ -1,7 +1,4 @@
-"""Reads a SQLite file that is not this store, without changing it.
-
-That may be a merge's source, or a database of Engram or MemoryBridge that is imported.
-"""
+"""Reads another SQLite file, such as a merge's source or a database to import, without change."""
 
 import os
 import sqlite3
@@ -39,7 +36,7 @@ def reading(path: str, shown: str) -> Iterator[Transaction]:
 
 @contextmanager
 def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
-    """Yield the path at which a store can be read in the present format, and its own format.
+    """Yield a path at which a store is readable in the current format, and its original format.
 
     For an earlier format, that is a temporary copy, which the store `ours` cleans up after a kill.
     """
@@ -94,7 +91,7 @@ def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
 
 
 def read_tables(path: str, *names: str) -> dict[str, list[dict[str, Any]]]:
-    """Return the rows, oldest first, of those of these tables that another program's file has."""
+    """Read the named tables of another program's SQLite file as dicts, skipping missing tables."""
     try:
         with reading(path, path) as tx:
             return {
