@@ -91,7 +91,7 @@ def test_a_first_push_then_a_pull_then_a_forget(machines, mirror):
     a.sync(remote, "--push")
     assert ": 1 forgotten." in b.sync(remote, "--push")
     settled = mirror.stat()
-    assert " sent" not in a.sync(remote, "--push")
+    assert "nothing new sent" in a.sync(remote, "--push")
     assert mirror.stat().st_ino == settled.st_ino
     assert list(mirror.parent.iterdir()) == [mirror]
     assert dump_of(a) == dump_of(b)

@@ -83,7 +83,7 @@ def savepoint(tx: Transaction) -> Iterator[None]:
     except NMemoryError:
         tx.run("ROLLBACK TO item")
         tx.run("RELEASE item")
-        tx.drop_notes()
+        tx.drop_pending_updates()
         raise
     settle(tx)
     tx.run("RELEASE item")
@@ -91,7 +91,7 @@ def savepoint(tx: Transaction) -> Iterator[None]:
 
 def rebuild(tx: Transaction) -> None:
     """Drop the indexes and other computed tables, and fill them again from the stored records."""
-    tx.drop_notes()
+    tx.drop_pending_updates()
     for statement in schema.objects(*schema.DERIVED):
         tx.run(f"DROP {statement.sort} IF EXISTS {statement.name}")
         tx.run(statement.sql)

@@ -127,7 +127,7 @@ class Transaction:
         self.value("PRAGMA schema_version")
         self._connection.backup(target)
 
-    def drop_notes(self) -> None:
+    def drop_pending_updates(self) -> None:
         """Discard the pending updates of derived state, as after a rollback."""
         self.stale.clear()
         self.word_counts.clear()
