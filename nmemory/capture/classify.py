@@ -1,4 +1,4 @@
-"""memory_classify: suggests a kind and a scope for a text, or saves labels on a capsule."""
+"""memory_classify: suggests a kind and a scope for a text, or saves labels on a note."""
 
 from typing import Annotated, Literal
 
@@ -67,7 +67,7 @@ class ClassifyRequest:
 
 
 def classify(context: Context, request: ClassifyRequest) -> Reply:
-    """Save labels on the capsule that is named, or with none, guess a text's kind and scope."""
+    """Save labels on the note that is named, or with none, guess a text's kind and scope."""
     target = request.capsule_id or request.id
     return _save(context, request, target) if target else _suggest(request)
 

@@ -237,7 +237,7 @@ def _similar_notes(writer: Writer, admitted: Admitted) -> Reply:
 
 
 def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
-    """Return whether a new note adds nothing to a current capsule that the same caller stored."""
+    """Return whether a new note adds nothing to a current note that the same caller stored."""
     return (
         not capsule.exclusion(writer.now)
         and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)

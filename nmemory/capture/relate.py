@@ -1,4 +1,4 @@
-"""memory_relate: records an edge between two capsules, or retracts one."""
+"""memory_relate: records an edge between two notes, or retracts one."""
 
 from typing import Annotated, NamedTuple
 
@@ -60,7 +60,7 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
 
 
 def _start_node(tx: Transaction, request: RelateRequest) -> int:
-    """Return the number of the capsule that an edge starts at, or minus an outcome's number."""
+    """Return the number of the note that an edge starts at, or minus an outcome's number."""
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
     if outcome and references.outcome(tx, outcome):
         return -outcome

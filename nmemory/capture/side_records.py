@@ -79,7 +79,7 @@ class VectorRequest:
 
 
 def vector(context: Context, request: VectorRequest) -> Reply:
-    """Attach or retract a capsule's embedding. With no arguments, list the embeddings."""
+    """Attach or retract a note's embedding. With no arguments, list the embeddings."""
     target = request.capsule_id or request.id
     if request.id not in (None, target):
         raise invalid("id and capsule_id name different capsules.", "Give only one of them.")
@@ -162,7 +162,7 @@ def outcome(context: Context, request: OutcomeRequest) -> Reply:
 
 
 def preference(context: Context, request: PreferenceRequest) -> Reply:
-    """Record that one capsule was chosen over another. With no arguments, list such choices."""
+    """Record that one note was chosen over another. With no arguments, list such choices."""
     given = _given_arguments(request, ("preferred_id", "rejected_id", "context", "actor"))
     if not given:
         return _listing(context, "preferences", Preference, request.cursor)

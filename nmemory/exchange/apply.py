@@ -99,7 +99,7 @@ class WouldRevive(Exception):
 
 
 def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
-    """Validate, merge and write each incoming record, skipping the capsules in `left_behind`."""
+    """Validate, merge and write each incoming record, skipping the notes in `left_behind`."""
     tx = writer.tx
     changed_edges: list[Edge] = []
     added: set[str] = set()
@@ -211,7 +211,7 @@ def _write_record(
 def _write_capsule(
     writer: Writer, row: CapsuleRecord, before: Record, after: Record, new_number: int | None
 ) -> None:
-    """Store a merged capsule, with the tombstone, attestations and labels that are new here."""
+    """Store a merged note, with the tombstone, attestations and labels that are new here."""
     tx, our_text = writer.tx, before.get("content")
     if undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}

@@ -1,8 +1,8 @@
 """memory_merge: takes into this store what another store or a dump holds.
 
 A long merge is written in batches, chosen so that the store is true after any of them. What this
-store must forget comes first. A capsule arrives together with every edge that decides its state,
-so it is never current or ready only because such an edge has not come yet. That can bring a capsule
+store must forget comes first. A note arrives together with every edge that decides its state,
+so it is never current or ready only because such an edge has not come yet. That can bring a note
 in before older ones, so ids are set aside in the order of the source.
 """
 

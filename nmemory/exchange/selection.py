@@ -51,9 +51,9 @@ def _link(edge: Record) -> tuple[str, str]:
 def select(
     source: MergeSource, ours: Store, project: str | None, tags: Sequence[str]
 ) -> MergeSource:
-    """Return a source narrowed to one project's capsules, or to those with all of some tags.
+    """Return a source narrowed to one project's notes, or to those with all of some tags.
 
-    `source` must offer all that it has: an edge may join capsules that this store has already.
+    `source` must offer all that it has: an edge may join notes that this store has already.
     """
     wanted = {fold(tag.strip()) for tag in tags}
     by_type: defaultdict[str, list[Offer]] = defaultdict(list)
@@ -173,10 +173,10 @@ def _named_sessions(
 
 
 def _without_personal(context: Context, capsules: list[Record]) -> Iterator[Record]:
-    """Yield the capsules fit to export, dropping citations of git-ignored or home-folder files.
+    """Yield the notes fit to export, dropping citations of git-ignored or home-folder files.
 
     Global notes stay out, as do those that cite only such files or name one in `also_at`.
-    Forgotten capsules are always yielded.
+    Forgotten notes are always yielded.
     """
     places = {
         place for row in capsules for place in (*map(_provenance, row["attestations"]), *_tied(row))

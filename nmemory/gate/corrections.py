@@ -1,4 +1,4 @@
-"""Makes one capsule replace another, passing on the old one's labels, topic and task edges."""
+"""Makes one note replace another, passing on the old one's labels, topic and task edges."""
 
 import json
 from functools import partial
@@ -118,7 +118,7 @@ def _inherited_value(old: Label, own: Label | None) -> str | None:
 def current_version(
     writer: Writer, project: str, topic: str | None, scope: str | None = None
 ) -> int | None:
-    """Return the number of a topic's current capsule, which a new version would supersede."""
+    """Return the number of a topic's current note, which a new version would supersede."""
     if topic is None:
         return None
     derived.settle(writer.tx)
@@ -163,7 +163,7 @@ def make_current_again(writer: Writer, returning: int, replaced: int) -> None:
 
 
 def why_hidden(writer: Writer, number: int) -> str | None:
-    """Return a message saying why recall leaves a capsule out and how to undo that, or None."""
+    """Return a message saying why recall leaves a note out and how to undo that, or None."""
     tx, name = writer.tx, capsule_id(number)
     derived.settle(tx)
     capsule = capsules.get(tx, number)
@@ -190,7 +190,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
 
 
 def proposal_warning(number: int) -> str:
-    """Return the message that tells a caller that a capsule is only a proposal."""
+    """Return the message that tells a caller that a note is only a proposal."""
     name = capsule_id(number)
     return (
         f"{name} is a proposal. Recall leaves it out, and it changes no other note, "

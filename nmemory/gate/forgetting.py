@@ -16,7 +16,7 @@ from nmemory.system import scratch
 
 
 def forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
-    """Replace capsules by tombstones. A `redacted` one keeps the source and the anchor."""
+    """Replace notes by tombstones. A `redacted` one keeps the source and the anchor."""
     key, tombstones = hmac_key(writer.context), {}
     for note in notes:
         kept = note.attestation if mode == "redacted" else None

@@ -49,7 +49,7 @@ def new_attestation(
 
 
 class Captured(NamedTuple):
-    """The result of storing one note: which capsule holds it, and what else changed."""
+    """The result of storing one note: which note holds it, and what else changed."""
 
     number: int
     is_new: bool

@@ -33,7 +33,7 @@ def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
 
 
 def confirm(writer: Writer, number: int) -> None:
-    """Mark a capsule as confirmed by the owner, and its evidence as observed if it was a guess."""
+    """Mark a note as confirmed by the owner, and its evidence as observed if it was a guess."""
     changes = {"confirmed": "true"}
     evidence = labels.of_capsule(writer.tx, number).get("evidence_state")
     if evidence and evidence.value in GUESSED:
@@ -53,7 +53,7 @@ def renew(writer: Writer, capsule: Capsule, source: str, anchor: str) -> str | N
 
 
 def take_back(writer: Writer, capsule: Capsule) -> list[str]:
-    """Undo a capsule's last confirmation, or else its approval, and name what was undone."""
+    """Undo a note's last confirmation, or else its approval, and name what was undone."""
     # All that one confirmation wrote goes with it, and is known by its time.
     tx, number = writer.tx, capsule.id
     own_labels = labels.of_capsule(tx, number)

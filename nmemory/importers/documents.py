@@ -75,7 +75,7 @@ class Document:
     takes: Takes | None = None
 
     def stored(self) -> list[tuple[int, ImportedNote]]:
-        """List the notes that were stored or already known, each with its capsule's number."""
+        """List the notes that were stored or already known, each with its note's number."""
         return [(note.captured.number, note) for note in self.notes if note.captured]
 
     def objects_in(self, values: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[str, Any]]:

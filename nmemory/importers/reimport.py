@@ -214,7 +214,7 @@ def _record_file(writer: Writer, source: str, document: Document) -> FileState:
 
 
 def _blocks(document: Document) -> list[tuple[int, int, int]]:
-    """List each note of a file as (capsule number or 0 if refused, first line, last line)."""
+    """List each note of a file as (note number or 0 if refused, first line, last line)."""
     blocks = []
     for note in document.notes:
         first, _, last = note.place.removeprefix(":").partition("-")
@@ -232,7 +232,7 @@ def shown_path(path: Path, anchor_root: str | None) -> str:
 
 
 def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bool = True) -> None:
-    """Add or retract a link between two capsules, marked as an import's."""
+    """Add or retract a link between two notes, marked as an import's."""
     writer.relate(kind, start, end, active=active, imported=True)
     writer.journal(capsule_id(start))
 

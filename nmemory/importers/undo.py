@@ -1,7 +1,7 @@
 """Takes back the last import, for `nmemory import --undo`.
 
-A capsule that it added is erased. Unlike a forget's, the tombstone names the import, and gives way
-to any other capture of the text, here or in another store. What it changed in older capsules is put
+A note that it added is erased. Unlike a forget's, the tombstone names the import, and gives way
+to any other capture of the text, here or in another store. What it changed in older notes is put
 back by new changes, which reach other stores as any do.
 """
 
@@ -115,7 +115,7 @@ class Undone:
             imports.restore_files(tx, number, former)
 
     def remove_turns(self, session: int, writer: Writer) -> None:
-        """Erase the turns that the import added to a session, unless a capsule cites them."""
+        """Erase the turns that the import added to a session, unless a note cites them."""
         citing: defaultdict[str, set[int]] = defaultdict(set)
         for number, fingerprint in turns.citing(writer.tx, session):
             for uid in cited_uids(fingerprint):
@@ -141,7 +141,7 @@ class Undone:
         ]
 
     def _undone_before(self, tx: Transaction, number: int) -> list[str]:
-        """List the ids of earlier imports that added the same capsule and were undone."""
+        """List the ids of earlier imports that added the same note and were undone."""
         former = imports.before(tx, self.run.uid, number)
         return former.undone if former else []
 

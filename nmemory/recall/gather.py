@@ -104,7 +104,7 @@ class NoteSearch:
                 yield Result(Evidence.of(capsule), hit, capsule.decayed_weight(self._within.now))
 
     def offers_text_of(self, capsule: Capsule) -> bool:
-        """Return whether one of this search's valid matches has the same text as a capsule."""
+        """Return whether one of this search's valid matches has the same text as a note."""
         return not self.eligible.isdisjoint(capsules.copies(self._tx, capsule.key))
 
     def checked(self, evidence: Evidence) -> Evidence:

@@ -203,7 +203,7 @@ class Label(NamedTuple):
 
 
 class Tombstone(NamedTuple):
-    """What a forgotten capsule leaves. Only a redacted one keeps its source and anchor."""
+    """What a forgotten note leaves. Only a redacted one keeps its source and anchor."""
 
     mode: ForgetMode
     at: Time
@@ -292,7 +292,7 @@ class Outcome(NamedTuple):
 
 
 class Preference(NamedTuple):
-    """A record that someone chose one capsule over another."""
+    """A record that someone chose one note over another."""
 
     uid: Hex
     preferred: CapsuleRef

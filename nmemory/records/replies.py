@@ -161,7 +161,7 @@ def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
 
 
 def relation_fields(edges: list[Edge], prefix: str) -> Reply:
-    """Return the fields of a reply that list a capsule's edges and count those left out."""
+    """Return the fields of a reply that list a note's edges and count those left out."""
     shown = [
         {
             "kind": edge.kind,
@@ -176,7 +176,7 @@ def relation_fields(edges: list[Edge], prefix: str) -> Reply:
 
 
 class ForgottenCapsule(NamedTuple):
-    """What a caller is shown of a forgotten capsule: its tombstone and its edges."""
+    """What a caller is shown of a forgotten note: its tombstone and its edges."""
 
     id: str
     tombstone: Tombstone

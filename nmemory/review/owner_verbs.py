@@ -156,7 +156,7 @@ def archive(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 
 def archive_one(writer: Writer, capsule: Capsule, undo: bool = False) -> Marked:
-    """Archive or restore one capsule inside a write. A quarantined one stays as it is."""
+    """Archive or restore one note inside a write. A quarantined one stays as it is."""
     if capsule.tier != ("archived" if undo else "active"):
         return Marked(capsule)
     writer.label(capsule.id, {"tier": "active" if undo else "archived"})
@@ -217,7 +217,7 @@ def _archive_for_agent(writer: Writer, capsule: Capsule) -> Marked:
 
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
-    """Collect the results of a write, with each capsule reloaded as the write has left it."""
+    """Collect the results of a write, with each note reloaded as the write has left it."""
     marked = [mark._replace(capsule=reload(writer, mark.capsule.id)) for mark in marked]
     replaced = capsules.load(writer.tx, (number for mark in marked for number in mark.superseded))
     return Marks(marked, writer.now, {capsule.id: capsule for capsule in replaced})

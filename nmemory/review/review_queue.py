@@ -256,7 +256,7 @@ def effects_of(tx: Transaction, proposal: Evidence) -> list[tuple[str, Evidence]
 def _rivals_of(
     tx: Transaction, capsule: Capsule, beside: int | None, now: int
 ) -> list[tuple[Reason, Evidence]]:
-    """Return the older notes that a capsule conflicts with, and the one that it nearly repeats."""
+    """Return the older notes that a note conflicts with, and the one that it nearly repeats."""
 
     def is_its_turn(other: int) -> bool:
         return other < capsule.id or other == beside or capsule.proposed

@@ -1,4 +1,4 @@
-"""Reads and writes notes (capsules), where each came from, and the tombstones of forgotten ones."""
+"""Reads and writes notes (notes), where each came from, and the tombstones of forgotten ones."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -48,7 +48,7 @@ def load(tx: Transaction, numbers: Iterable[int]) -> list[Capsule]:
 
 
 def get(tx: Transaction, number: int) -> Capsule | None:
-    """Return a capsule, or None if it is forgotten or unknown."""
+    """Return a note, or None if it is forgotten or unknown."""
     return next(iter(load(tx, [number])), None)
 
 
@@ -70,7 +70,7 @@ def copies(tx: Transaction, key: str) -> list[int]:
 
 
 def contents(tx: Transaction) -> Iterator[tuple[int, str]]:
-    """Yield the number and text of every live capsule, the oldest first."""
+    """Yield the number and text of every live note, the oldest first."""
     sql = "SELECT id, CAST(content AS BLOB) FROM capsules WHERE content IS NOT NULL ORDER BY id"
     return ((number, as_text(raw)) for number, raw in tx.stream(sql))
 
@@ -126,7 +126,7 @@ def attested_alike(
 
 
 def tombstone(tx: Transaction, number: int) -> Tombstone | None:
-    """Return a capsule's tombstone, or None if it was not forgotten."""
+    """Return a note's tombstone, or None if it was not forgotten."""
     return rows.one(tx, Tombstone, "capsule = ?", (number,))
 
 

@@ -46,7 +46,7 @@ REACH = ("kind", "applies_to", "also_at", "when")
 
 
 class OwnCopy(NamedTuple):
-    """A capsule in the user's own store that has the same text as a shared note."""
+    """A note in the user's own store that has the same text as a shared note."""
 
     number: int
     is_forgotten: bool
@@ -93,9 +93,9 @@ def checkouts(tx: Transaction) -> list[str]:
 
 
 def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
-    """Return the user's own capsule for each text, by digest, if this project sees it.
+    """Return the user's own note for each text, by digest, if this project sees it.
 
-    A capsule that was forgotten in this project comes first. One that awaits approval, or whose
+    A note that was forgotten in this project comes first. One that awaits approval, or whose
     import was undone, does not count.
     """
     sql = f"""SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL, s.timed > 0, (

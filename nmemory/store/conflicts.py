@@ -82,7 +82,7 @@ def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> lis
 
 
 def everywhere(tx: Transaction, now: int) -> list[int]:
-    """Return every current capsule that conflicts with another, the newest first."""
+    """Return every current note that conflicts with another, the newest first."""
     return sorted({number for pair in pairs(tx, EVERYTHING, now) for number in pair}, reverse=True)
 
 

@@ -68,7 +68,7 @@ def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:
 
 
 def on_loops(tx: Transaction, kind: EdgeKind) -> list[int]:
-    """Return the capsules that lie on a loop of edges of this kind."""
+    """Return the notes that lie on a loop of edges of this kind."""
     return tx.column("SELECT DISTINCT from_id FROM loop_edges WHERE kind = ? ORDER BY 1", (kind,))
 
 

@@ -124,12 +124,12 @@ def record_run(tx: Transaction, host: str, now: int, project: str, newest: int |
 
 
 def newest(tx: Transaction) -> int:
-    """Return the highest capsule number. Numbers only grow, for merged capsules too."""
+    """Return the highest note number. Numbers only grow, for merged notes too."""
     return tx.value("SELECT max(id) FROM capsules") or 0
 
 
 def newest_seen(tx: Transaction, host: str, project: str) -> int | None:
-    """Return the highest capsule number when the host last started a session in this project."""
+    """Return the highest note number when the host last started a session in this project."""
     number: int | None = meta.get(tx, f"hook_saw {host} {text_hash(project)}")
     return number
 

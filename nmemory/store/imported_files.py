@@ -120,7 +120,7 @@ def mark_unread(tx: Transaction, origins: Iterable[int]) -> None:
 
 
 def forgotten_texts(tx: Transaction, project: str) -> dict[str, int]:
-    """Return the number of each capsule that was forgotten in a project, by its text's hash."""
+    """Return the number of each note that was forgotten in a project, by its text's hash."""
     sql = """SELECT source_hash, id FROM tombstones CROSS JOIN capsules ON id = capsule
         WHERE project = :project AND undone IS NULL
         UNION ALL SELECT substr(name, -64), id FROM meta CROSS JOIN capsules ON id = value
@@ -143,7 +143,7 @@ def bar_lines(tx: Transaction, capsules: Iterable[int]) -> None:
 
 
 def is_from_import(tx: Transaction, capsule: int, label: str) -> bool:
-    """Return whether it was an import, and no caller, that last set a capsule's label."""
+    """Return whether it was an import, and no caller, that last set a note's label."""
     sql = f"SELECT {_FROM_IMPORT} FROM labels l WHERE capsule = ? AND name = ?"
     return bool(tx.value(sql, (capsule, label)))
 

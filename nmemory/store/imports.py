@@ -1,4 +1,4 @@
-"""Records which capsules each imported file held, and what the last import changed.
+"""Records which notes each imported file held, and what the last import changed.
 
 The first lets a second import tell what is new, and the second lets one be undone. Each import has
 an id, which stands in its stamps in place of the writer's. So the records themselves show what it
@@ -19,7 +19,7 @@ from nmemory.store.transaction import IDS, Transaction
 
 
 class FileNote(NamedTuple):
-    """One note of an imported file: its capsule, its name there, and the file's path."""
+    """One note of an imported file: its note, its name there, and the file's path."""
 
     capsule: int
     # The hash of the note's name in its file, if it has one.
@@ -50,7 +50,7 @@ def add_note_to_file(tx: Transaction, origin: int, note: FileNote, position: int
 
 
 def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
-    """Return the path of each file that held a capsule when it was last imported."""
+    """Return the path of each file that held a note when it was last imported."""
     return tx.column("SELECT path FROM imported WHERE capsule = ?", (capsule,))
 
 
@@ -66,7 +66,7 @@ def is_decided(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> boo
 
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
-    """Record that an import superseded a capsule, or archived it with this stamp."""
+    """Record that an import superseded a note, or archived it with this stamp."""
     tx.put("retired_by_import", capsule=capsule, tier_stamp=tier_stamp)
 
 
@@ -77,7 +77,7 @@ def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
 
 
 def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
-    """Return the capsules that any imported file holds, by the hash of their names in that file."""
+    """Return the notes that any imported file holds, by the hash of their names in that file."""
     capsules = defaultdict(list)
     for key, capsule in tx.stream("SELECT key, capsule FROM imported WHERE key IS NOT NULL"):
         capsules[key].append(capsule)
@@ -114,7 +114,7 @@ class ImportRun(NamedTuple):
 
 
 class BeforeImport(NamedTuple):
-    """A capsule's labels, edges and other rows from before the import first touched it."""
+    """A note's labels, edges and other rows from before the import first touched it."""
 
     labels: dict[str, Label]
     edges: list[Edge]
@@ -156,7 +156,7 @@ def mark_undone(tx: Transaction, uid: str) -> None:
 
 
 def touched(tx: Transaction, uid: str) -> tuple[list[int], list[int]]:
-    """Return the live capsules that an import added, and the earlier ones that it changed."""
+    """Return the live notes that an import added, and the earlier ones that it changed."""
     sql = f"""SELECT t.capsule, {_ADDED_BY("t.capsule")} = :uid FROM (
             SELECT capsule FROM attestations WHERE {_WRITER} = :uid
             UNION SELECT capsule FROM before_import WHERE run = :uid
@@ -232,7 +232,7 @@ def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
 
 @cache
 def _triggers(uid: str) -> dict[str, str]:
-    """Return the triggers that save a capsule's rows before an import changes them, by name."""
+    """Return the triggers that save a note's rows before an import changes them, by name."""
     # A trigger takes no parameters, so the import's id is written into it.
     assert uid.isalnum()
     triggers = {}

@@ -66,7 +66,7 @@ def change_counts(tx: Transaction, by_word: Mapping[str, int], table: str) -> No
 
 
 def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
-    """Return how many live capsules hold each word, as spelled. Absent words are left out."""
+    """Return how many live notes hold each word, as spelled. Absent words are left out."""
     wanted = {_form(word): word for word in words}
     sql = f"SELECT stem, ending, capsules FROM forms WHERE stem IN {IDS}"
     rows = tx.rows(sql, ids={hashed for hashed, _ in wanted})
@@ -74,7 +74,7 @@ def frequencies(tx: Transaction, words: Iterable[str]) -> dict[str, int]:
 
 
 def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[str, int]:
-    """Return the indexed words that have these stems, and how many live capsules hold each."""
+    """Return the indexed words that have these stems, and how many live notes hold each."""
     sql = f"SELECT ending, capsules FROM {table} WHERE stem = ?"
     counts = {}
     for word_stem in stems:
@@ -85,7 +85,7 @@ def forms(tx: Transaction, stems: Iterable[str], table: str = "forms") -> dict[s
 
 
 def starting_with(tx: Transaction, start: str, table: str = "search") -> dict[str, int]:
-    """Return the indexed words that have this prefix, and how many live capsules hold each."""
+    """Return the indexed words that have this prefix, and how many live notes hold each."""
     return between(tx, start, start + "\U0010ffff", table)
 
 
@@ -97,7 +97,7 @@ def between(tx: Transaction, first: str, last: str, table: str) -> dict[str, int
 
 
 def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
-    """Return the indexed words of each of these capsules, in order."""
+    """Return the indexed words of each of these notes, in order."""
     rows = tx.rows(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids=capsules)
     return {capsule: words.split() for capsule, words in rows}
 
@@ -105,7 +105,7 @@ def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
 def words_near(
     tx: Transaction, capsules: Iterable[int], sought: Collection[str]
 ) -> dict[int, tuple[list[str], int]]:
-    """Return each capsule's words and their count; of a huge one, only those near a sought word."""
+    """Return each note's words and their count; of a huge one, only those near a sought word."""
     rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids=capsules)
     by_capsule = {}
     for capsule, text in rows:
@@ -159,7 +159,7 @@ def _sharing_rare_words(tx: Transaction, counts: dict[str, int]) -> list[int]:
 
 
 def holds(tx: Transaction, words: list[str]) -> bool:
-    """Return whether some live capsule has all these words."""
+    """Return whether some live note has all these words."""
     return bool(words and tx.row("SELECT 1 FROM search WHERE search MATCH ?", (all_of(words),)))
 
 

@@ -27,12 +27,12 @@ def is_set(name: LabelName, capsule: str) -> str:
 
 
 def of_capsule(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
-    """Return a capsule's labels by name, without those that were removed."""
+    """Return a note's labels by name, without those that were removed."""
     return by_capsule(tx, [capsule])[capsule]
 
 
 def by_capsule(tx: Transaction, numbers: Sequence[int]) -> dict[int, dict[LabelName, Label]]:
-    """Return the labels of each of these capsules by name, without those that were removed."""
+    """Return the labels of each of these notes by name, without those that were removed."""
     sql = f"SELECT r.capsule, {rows.columns(Label)} FROM labels r WHERE r.capsule IN {IDS}"
     labels: dict[int, dict[LabelName, Label]] = {number: {} for number in numbers}
     for number, *values in tx.rows(sql, ids=numbers):
@@ -58,7 +58,7 @@ def list_value(labels: dict[LabelName, Label], name: LabelName) -> list[str]:
 
 
 def put(tx: Transaction, capsule: int, label: Label) -> None:
-    """Set a label of a capsule, and update the indexes that depend on it."""
+    """Set a label of a note, and update the indexes that depend on it."""
     rows.put(tx, label, capsule=capsule)
     _index(tx, capsule, label.name, label.value)
     if label.name == "asked_as":

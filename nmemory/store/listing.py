@@ -90,7 +90,7 @@ class Briefing:
         self._tx, self._fence, self._now, self._kinds = tx, fence, now, kinds
 
     def total(self, kind: Kind) -> int:
-        """Return how many current capsules of this kind there are."""
+        """Return how many current notes of this kind there are."""
         sql = f"""SELECT count(*) FROM state s INDEXED BY state_timed
             WHERE timed AND {_CURRENT_OF_KIND} AND {inside(self._fence)}"""
         timed = int(self._tx.value(sql, fence=self._fence, now=self._now, kind=kind))
@@ -104,7 +104,7 @@ class Briefing:
         )
 
     def pinned(self, kind: Kind) -> set[int]:
-        """Return the pinned capsules of a kind, in any project."""
+        """Return the pinned notes of a kind, in any project."""
         sql = f"SELECT id FROM state WHERE kind = ? AND barred IS NULL AND weight > {PINNED_WEIGHT}"
         return set(self._tx.column(sql, (kind,)))
 
@@ -166,7 +166,7 @@ def live(tx: Transaction, fence: Fence) -> list[int]:
 def projects_and_kinds(
     tx: Transaction, fence: Fence
 ) -> Iterator[tuple[int, str, Kind | None, bool]]:
-    """Yield each live capsule's number, project, kind and if it is superseded, oldest first."""
+    """Yield each live note's number, project, kind and if it is superseded, oldest first."""
     sql = f"SELECT id, project, kind, superseded FROM state s WHERE {inside(fence)} ORDER BY id"
     return tx.stream(sql, fence=fence)
 
@@ -215,6 +215,6 @@ def tainted_imports(tx: Transaction) -> list[int]:
 
 
 def archivable(tx: Transaction, now: int) -> list[tuple[int, bool]]:
-    """Return the capsules that are due for the archive, and whether each has expired."""
+    """Return the notes that are due for the archive, and whether each has expired."""
     sql = f"SELECT id, {EXPIRED.sql} FROM state s WHERE archive_after <= :now"
     return tx.rows(sql, now=now)

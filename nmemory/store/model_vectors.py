@@ -39,7 +39,7 @@ def count(tx: Transaction, model: int) -> int:
 
 
 def lacking(tx: Transaction, model: int, most: int) -> list[int]:
-    """Return the live capsules that have no vector from this model, the newest first."""
+    """Return the live notes that have no vector from this model, the newest first."""
     sql = """SELECT s.id FROM state s WHERE NOT EXISTS (
             SELECT 1 FROM model_vectors v WHERE v.capsule = s.id AND v.model = :model)
         ORDER BY s.id DESC LIMIT :most"""
@@ -63,7 +63,7 @@ def put(tx: Transaction, model: int, capsule: int, vectors: bytes) -> None:
 
 
 def outdate(tx: Transaction, capsule: int) -> None:
-    """Delete the vectors of a capsule whose texts changed, to be made again after the commit."""
+    """Delete the vectors of a note whose texts changed, to be made again after the commit."""
     tx.run("DELETE FROM model_vectors WHERE capsule = ?", (capsule,))
     tx.new_texts += 1
 

@@ -1,4 +1,4 @@
-"""Indexes capsules by the files that they cite or apply to, and follows files that have moved.
+"""Indexes notes by the files that they cite or apply to, and follows files that have moved.
 
 A row of `paths` holds the hash of one of these keys:
 
@@ -39,7 +39,7 @@ _MOVED = f"SELECT capsule, path FROM moved_anchors WHERE capsule IN {IDS}"
 
 
 def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
-    """Rebuild the index of the files that the given capsules cite or apply to."""
+    """Rebuild the index of the files that the given notes cite or apply to."""
     # A load cites the same few files again and again.
     hashed = cache(lambda path: [*map(text_hash, (f"at {path}", _named(path), *_under(path)))])
     rows = [(number, key) for number, path in _cited(tx, numbers) for key in hashed(path)]
@@ -52,7 +52,7 @@ def refresh(tx: Transaction, numbers: Sequence[int]) -> None:
 
 
 def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) -> list[int]:
-    """Return the capsules that cite a given path or, if `below`, anything under one.
+    """Return the notes that cite a given path or, if `below`, anything under one.
 
     The path "" is the top of the repository. Global scope does not count, since other projects
     cite other repositories.
@@ -66,7 +66,7 @@ def citing(tx: Transaction, fence: Fence, paths: Sequence[str], *, below: bool) 
 
 
 def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) -> list[int]:
-    """Return the capsules whose `applies_to` globs match a file, or can match inside a folder."""
+    """Return the notes whose `applies_to` globs match a file, or can match inside a folder."""
     names = path.split("/")[:_DEEPEST]
     keys = [f"glob {'/'.join(names[:depth])}" for depth in range(len(names) + 1)]
     keys += [f"glob **/{name}" for name in names]
@@ -87,27 +87,27 @@ def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
 
 
 def known(tx: Transaction, numbers: Sequence[int]) -> set[str]:
-    """Return the paths that the given capsules cite, and the literal prefixes of their globs."""
+    """Return the paths that the given notes cite, and the literal prefixes of their globs."""
     starts = {"/".join(glob.prefix) for _, glob in _globs(tx, numbers)}
     return starts | {path for _, path in _cited(tx, numbers)}
 
 
 def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
-    """Return, by capsule, the globs of the files that it applies to, if it has any."""
+    """Return, by note, the globs of the files that it applies to, if it has any."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'applies_to'"
     labelled = ((number, json.loads(label or "[]")) for number, label in tx.rows(sql, ids=numbers))
     return {number: globs for number, globs in labelled if globs}
 
 
 def tied(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str | None]]:
-    """Return the capsule, anchor and fingerprint of each extra place that the capsules cite."""
+    """Return the note, anchor and fingerprint of each extra place that the notes cite."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'also_at'"
     labelled = tx.rows(sql, ids=numbers)
     return [(number, *place) for number, label in labelled for place in tied_places.parse(label)]
 
 
 def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
-    """Return, by capsule, a path matcher made from its `applies_to` globs, if it has any."""
+    """Return, by note, a path matcher made from its `applies_to` globs, if it has any."""
     if not (written := applies_to(tx, numbers)):
         return {}
     # Most hook calls meet no glob, and should not pay for loading the matcher.
@@ -117,7 +117,7 @@ def scopes(tx: Transaction, numbers: Iterable[int]) -> dict[int, "Scope"]:
 
 
 def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[int, bool]]:
-    """Yield each capsule and whether it is a failure pattern or constraint, with those first."""
+    """Yield each note and whether it is a failure pattern or constraint, with those first."""
     sql = """SELECT s.id, ifnull(s.kind, '') IN ('failure_pattern', 'constraint')
         FROM json_each(:ids) j CROSS JOIN state s ON s.id = j.value
         ORDER BY 2 DESC, s.weight DESC, s.id DESC"""
@@ -125,7 +125,7 @@ def warnings_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[tuple[in
 
 
 def _having(tx: Transaction, fence: Fence, keys: list[str]) -> list[int]:
-    """Return the capsules of the given projects that the path index lists under any given key."""
+    """Return the notes of the given projects that the path index lists under any given key."""
     sql = f"""SELECT p.capsule FROM json_each(:ids) j CROSS JOIN paths p ON p.key = j.value
         CROSS JOIN state s ON s.id = p.capsule WHERE {inside(fence)}"""
     # A folder's name may not be valid Unicode. No anchor has such a path.
@@ -134,7 +134,7 @@ def _having(tx: Transaction, fence: Fence, keys: list[str]) -> list[int]:
 
 
 def _cited(tx: Transaction, numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
-    """Yield the number of each capsule with each path that it cites."""
+    """Yield the number of each note with each path that it cites."""
     yield from tx.rows(_MOVED, ids=numbers)
     for number, anchor, fingerprint in tx.rows(_ANCHORS, ids=numbers) + tied(tx, numbers):
         if path := cited_path(anchor, fingerprint):
@@ -171,7 +171,7 @@ def _under(path: str) -> Iterator[str]:
 
 
 class MovedAnchor(NamedTuple):
-    """The file and line to which git shows that the code cited by a capsule has moved."""
+    """The file and line to which git shows that the code cited by a note has moved."""
 
     capsule: int
     # Of the attestation that was followed. A later attestation makes the row void.
@@ -184,13 +184,13 @@ class MovedAnchor(NamedTuple):
 
 
 def moved_anchor(tx: Transaction, capsule: int, stamp: str) -> MovedAnchor | None:
-    """Return the recorded new file and line of the code that a capsule cites, or None."""
+    """Return the recorded new file and line of the code that a note cites, or None."""
     source = "moved_anchors WHERE capsule = ? AND stamp = ?"
     return tx.record(MovedAnchor, source, (capsule, stamp))
 
 
 def record_moves(tx: Transaction, moves: Sequence[MovedAnchor]) -> None:
-    """Record where cited lines have moved, but not for a capsule that was forgotten meanwhile."""
+    """Record where cited lines have moved, but not for a note that was forgotten meanwhile."""
     sql = """INSERT OR REPLACE INTO moved_anchors (capsule, stamp, path, line, place)
         SELECT id, :stamp, :path, :line, :place FROM capsules
         WHERE id = :capsule AND content IS NOT NULL"""

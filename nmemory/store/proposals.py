@@ -13,12 +13,12 @@ WAITS = f"""({labels.is_set("staged", "c.id")} AND ifnull(
 
 
 def waits(tx: Transaction, number: int) -> bool:
-    """Return whether a capsule awaits approval, even if it is archived or superseded."""
+    """Return whether a note awaits approval, even if it is archived or superseded."""
     return bool(tx.value(f"SELECT {WAITS} FROM capsules c WHERE id = ?", (number,)))
 
 
 def keys(tx: Transaction) -> set[str]:
-    """Return the keys of all capsules that await approval, even the archived."""
+    """Return the keys of all notes that await approval, even the archived."""
     staged = "SELECT capsule FROM labels WHERE name = 'staged'"
     return set(tx.column(f"SELECT key FROM capsules c WHERE id IN ({staged}) AND {WAITS}"))
 

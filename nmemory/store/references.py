@@ -13,7 +13,7 @@ from nmemory.store.transaction import Row, Transaction
 
 
 def any_capsule(tx: Transaction, given: str) -> int:
-    """Return the number of the capsule that an id names, live or forgotten, or else raise."""
+    """Return the number of the note that an id names, live or forgotten, or else raise."""
     number = parse_id("cap", given)
     if given.startswith("@"):
         message = f"{quoted(given)} belongs to another store, which is only read."
@@ -32,7 +32,7 @@ def any_capsule(tx: Transaction, given: str) -> int:
 
 
 def in_reach(tx: Transaction, capsule: int) -> bool:
-    """Return whether a capsule, even a forgotten one, is visible from the caller's projects."""
+    """Return whether a note, even a forgotten one, is visible from the caller's projects."""
     return bool(tx.value(f"SELECT {fence_sql.reaches(':id')}", fence=tx.reach, id=capsule))
 
 
@@ -71,7 +71,7 @@ def _elsewhere(code: str, given: str) -> NMemoryError:
 
 
 def live_capsule(tx: Transaction, given: str) -> int:
-    """Return the number of the capsule that an id names. Raise if it is unknown or forgotten."""
+    """Return the number of the note that an id names. Raise if it is unknown or forgotten."""
     number = any_capsule(tx, given)
     if tombstone := capsules.tombstone(tx, number):
         fate = "went when its import was taken back" if tombstone.undone else "was forgotten"
@@ -81,7 +81,7 @@ def live_capsule(tx: Transaction, given: str) -> int:
 
 
 def marker(tx: Transaction, number: int) -> ForgottenCapsule:
-    """Return what a reply shows of a forgotten capsule: its tombstone, edges and last change."""
+    """Return what a reply shows of a forgotten note: its tombstone, edges and last change."""
     name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
     if tombstone is None:
         raise store_error("store_damaged", "The store", f"{name} has neither text nor tombstone")

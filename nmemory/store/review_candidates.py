@@ -36,7 +36,7 @@ def passing(test: str, tx: Transaction, fence: Fence, now: int, since: str = "")
 
 
 def both_hold(tx: Transaction, one: int, other: int) -> bool:
-    """Return whether the owner has confirmed each of two capsules since the other was stored."""
+    """Return whether the owner has confirmed each of two notes since the other was stored."""
     sql = f"SELECT {_CONFIRMED_SINCE('?1', '?2')} AND {_CONFIRMED_SINCE('?2', '?1')}"
     return bool(tx.value(sql, (one, other)))
 
@@ -46,7 +46,7 @@ def retired_by_agents(
 ) -> list[tuple[int, str, int | None, str, str]]:
     """Return the notes that agents replaced, forgot, archived or quarantined since a time.
 
-    Each row has the capsule, the change, its successor or else None, the client and the time.
+    Each row has the note, the change, its successor or else None, the client and the time.
     """
     sql = f"""SELECT r.capsule, change, successor, r.by, r.at FROM (
             SELECT to_id AS capsule, 'replaced' AS change, from_id AS successor, by, at FROM edges
@@ -65,7 +65,7 @@ def retired_by_agents(
 
 
 def newest(tx: Transaction, fence: Fence, now: int, most: int) -> list[tuple[int, str]]:
-    """Return the number and project of the newest current capsules."""
+    """Return the number and project of the newest current notes."""
     sql = f"""SELECT id, project FROM state s WHERE {inside(fence)} AND {ELIGIBLE}
         ORDER BY id DESC LIMIT :most"""
     return tx.rows(sql, fence=fence, now=now, most=most)

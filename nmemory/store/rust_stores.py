@@ -261,7 +261,7 @@ class _RustRecords:
             journal.append(self._new, at, CLIENT, "memory_merge", capsule_id(number), digest)
 
     def _of_live(self, table: str, columns: str) -> Iterator[Any]:
-        """Yield the rows of a Rust table about unforgotten capsules, each led by its number."""
+        """Yield the rows of a Rust table about unforgotten notes, each led by its number."""
         return self._old.stream(
             f"""SELECT c.seq, {columns} FROM {table} t JOIN capsules c ON c.id = t.capsule_id
             WHERE canonical_json IS NOT NULL AND c.id NOT IN (SELECT capsule_id FROM tombstones)"""
@@ -286,7 +286,7 @@ def _later_rows(old: Transaction, table: str, columns: str) -> list[Any]:
 
 
 def _last_events(old: Transaction, table: str, column: str) -> dict[str, tuple[Any, str]]:
-    """Return, by capsule id, the value and time of its last row in a Rust table of events."""
+    """Return, by note id, the value and time of its last row in a Rust table of events."""
     events = sorted(_later_rows(old, table, f"seq, capsule_id, {column}, at"))
     return {capsule: (value, at) for _, capsule, value, at in events}
 

@@ -1,4 +1,4 @@
-"""Finds capsules by full-text search, and filters and orders the results."""
+"""Finds notes by full-text search, and filters and orders the results."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -47,7 +47,7 @@ class Filter(NamedTuple):
 
 
 class Matches(NamedTuple):
-    """The capsules that a search found: the current ones, and the excluded ones with reasons."""
+    """The notes that a search found: the current ones, and the excluded ones with reasons."""
 
     eligible: set[int]
     # Why each of the others may not be offered.
@@ -55,7 +55,7 @@ class Matches(NamedTuple):
 
 
 class SessionPosition(NamedTuple):
-    """A capsule's session, and up to two capsules stored before and after it there."""
+    """A note's session, and up to two notes stored before and after it there."""
 
     session: int
     before: list[int]
@@ -67,33 +67,33 @@ class SessionPosition(NamedTuple):
 
 
 def matching(tx: Transaction, within: Filter, choices: Choices) -> Matches:
-    """Return the capsules that pass the filter and hold every word of any one list of words."""
+    """Return the notes that pass the filter and hold every word of any one list of words."""
     source = "search CROSS JOIN state s ON s.id = search.rowid"
     return _matches(tx, within, source, ["search MATCH :query"], query=within.query(choices))
 
 
 def matching_wordings(tx: Transaction, within: Filter, choices: Choices) -> Matches:
-    """Search the capsules' alternative phrasings (`asked_as`), and return those that match."""
+    """Search the notes' alternative phrasings (`asked_as`), and return those that match."""
     source = "wording_search CROSS JOIN state s ON s.id = wording_search.rowid"
     tests = ["wording_search MATCH :query", _HAS_REQUIRED if within.required else "1"]
     return _matches(tx, within, source, tests, query=index.any_of(choices))
 
 
 def among(tx: Transaction, within: Filter, numbers: Iterable[int] | None = None) -> Matches:
-    """Apply a search filter to the given capsules, or else to all, and return those that pass."""
+    """Apply a search filter to the given notes, or else to all, and return those that pass."""
     source = "state s" if numbers is None else _GIVEN
     tests = [_HAS_REQUIRED if within.required else "1"]
     return _matches(tx, within, source, tests, ids=numbers or ())
 
 
 def latest_first(tx: Transaction, numbers: Iterable[int]) -> Iterator[int]:
-    """Yield the given capsule numbers ordered by `valid_from`, the latest first."""
+    """Yield the given note numbers ordered by `valid_from`, the latest first."""
     sql = f"SELECT s.id FROM {_GIVEN} ORDER BY s.valid_from DESC, s.id DESC"
     return (row[0] for row in tx.stream(sql, ids=numbers))
 
 
 def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[int, float]]:
-    """Yield these capsules with their bm25 for any of the words, the lowest and best first."""
+    """Yield these notes with their bm25 for any of the words, the lowest and best first."""
     # Handing SQLite the numbers pays only if it spares scoring most of the matches.
     are_few = len(numbers) < _FEW or len(numbers) * 3 < sum(index.frequencies(tx, words).values())
     # The plus keeps FTS5 from starting its search afresh for each number.
@@ -104,7 +104,7 @@ def by_bm25(tx: Transaction, words: Words, numbers: Set[int]) -> Iterator[tuple[
 
 
 def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
-    """Sort capsules to break ties in a search: by weight, then newest, then last recalled."""
+    """Sort notes to break ties in a search: by weight, then newest, then last recalled."""
     if len(numbers) <= 1:
         return numbers
     sql = f"""SELECT s.id FROM {_GIVEN} LEFT JOIN usage u ON u.capsule = s.id
@@ -113,7 +113,7 @@ def by_standing(tx: Transaction, numbers: list[int]) -> list[int]:
 
 
 def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, SessionPosition]:
-    """Return, for each given capsule that has a session, the capsules stored around it there."""
+    """Return, for each given note that has a session, the notes stored around it there."""
     sql = f"""SELECT s.id, s.session, {_NEIGHBOURS.format("<", "DESC")},
         {_NEIGHBOURS.format(">", "")} FROM state s WHERE s.id IN {IDS} AND +s.session"""
     rows = tx.rows(sql, ids=numbers)
@@ -129,25 +129,25 @@ def session_positions(tx: Transaction, numbers: Iterable[int]) -> dict[int, Sess
 
 
 def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
-    """Return the session of each of these capsules that has one."""
+    """Return the session of each of these notes that has one."""
     return dict(tx.rows(f"SELECT s.id, s.session FROM {_GIVEN} WHERE +s.session", ids=numbers))
 
 
 def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
-    """Return the number and `valid_from` of those capsules that start between two instants."""
+    """Return the number and `valid_from` of those notes that start between two instants."""
     sql = f"SELECT s.id, s.valid_from FROM {_GIVEN} WHERE s.valid_from BETWEEN :first AND :last"
     return tx.rows(sql, ids=numbers, first=first, last=last)
 
 
 def fingerprinted(tx: Transaction, numbers: Iterable[int]) -> list[int]:
-    """Return those of the given capsules that cite a session or keep a hash of their source."""
+    """Return those of the given notes that cite a session or keep a hash of their source."""
     sql = f"""SELECT s.id FROM state s JOIN attestations a ON a.id = s.attestation
         WHERE s.id IN {IDS} AND (a.fingerprint IS NOT NULL OR a.anchor_session IS NOT NULL)"""
     return tx.column(sql, ids=numbers)
 
 
 def live_count(tx: Transaction) -> int:
-    """Return how many capsules have not been forgotten, in all projects."""
+    """Return how many notes have not been forgotten, in all projects."""
     return tx.value("SELECT sum(n) FROM counts") or 0
 
 

@@ -59,7 +59,7 @@ def projects(tx: Transaction, number: int) -> list[str]:
 
 
 def of_project(tx: Transaction, project: str) -> list[tuple[int, Session]]:
-    """Return the sessions that have capsules or turns in this project and in no other."""
+    """Return the sessions that have notes or turns in this project and in no other."""
     alone = f"""id IN (SELECT session FROM ({_PROJECTS}) GROUP BY session
         HAVING min(project) = :project AND max(project) = :project) ORDER BY id"""
     return list(rows.numbered(tx, Session, alone, {"project": project}))
@@ -94,7 +94,7 @@ def lacks_handoff(tx: Transaction, project: str, edited_at: int | None, now: int
 
 
 class Handoff(NamedTuple):
-    """One occasion on which a capsule was left as a handoff: when, and on which branch."""
+    """One occasion on which a note was left as a handoff: when, and on which branch."""
 
     capsule: int
     at: str
@@ -127,7 +127,7 @@ def record_worktree_handoff(tx: Transaction, worktree: str, capsule: int) -> Non
 
 
 def last_handoff_of(tx: Transaction, capsule: int) -> Handoff:
-    """Return the last occasion on which this capsule was left as a handoff."""
+    """Return the last occasion on which this note was left as a handoff."""
     sql = """SELECT capsule, at, branch, "commit" FROM attestations
         WHERE capsule = ? AND origin = 'handoff' ORDER BY stamp DESC LIMIT 1"""
     return Handoff._make(tx.row(sql, (capsule,)))

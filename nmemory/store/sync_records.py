@@ -1,6 +1,6 @@
 """Reads records in the form that syncs, where they refer to each other by key and not by number.
 
-All the SQL here is made from the declarations in records/tables.py. A local-only capsule or turn,
+All the SQL here is made from the declarations in records/tables.py. A local-only note or turn,
 and whatever refers to one, is withheld here.
 """
 
@@ -59,7 +59,7 @@ def as_row(tx: Transaction, table: Table, record: Record) -> Any:
 
 
 def capsule_counts(tx: Transaction) -> tuple[int, int]:
-    """Return how many unforgotten capsules may sync, and how many are local-only."""
+    """Return how many unforgotten notes may sync, and how many are local-only."""
     sql = "SELECT count(*), total(local_only) FROM capsules WHERE typeof(content) <> 'null'"
     live, withheld = tx.row(sql)
     return live - int(withheld), int(withheld)

@@ -1,7 +1,7 @@
 """Works out the dependency graph: which work is ready, blocked or done.
 
 Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
-done once an eligible capsule witnesses it or the owner marks it so, blocked while a blocker is not
+done once an eligible note witnesses it or the owner marks it so, blocked while a blocker is not
 done, and otherwise ready; or held, if recall would exclude it. `state.work` stores that, unless
 the answer depends on the clock and is worked out at reading: `dated` is ready while its own
 validity lasts, and `timed` turns on a witness's.
@@ -86,7 +86,7 @@ def dependents(tx: Transaction, numbers: list[int]) -> list[int]:
 
 
 def refresh(tx: Transaction, numbers: set[int]) -> None:
-    """Recompute the stored task status, such as ready, blocked or done, of the given capsules."""
+    """Recompute the stored task status, such as ready, blocked or done, of the given notes."""
     sql = f"UPDATE state AS s SET work = {STORED} WHERE id IN {IDS} AND work IS NOT {STORED}"
     tx.run(sql, ids=numbers)
 

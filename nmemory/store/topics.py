@@ -45,13 +45,13 @@ def latest(tx: Transaction, fence: Fence, name: str, now: int) -> dict[str, int]
 
 
 def versions(tx: Transaction, number: int) -> list[int]:
-    """Return every version of this capsule's topic, the current one first."""
+    """Return every version of this note's topic, the current one first."""
     sql = f"SELECT other.capsule FROM {_SAME_TOPIC} WHERE own.capsule = ? ORDER BY {_NEWEST}"
     return tx.column(sql, (number,))
 
 
 def successors(tx: Transaction, number: int) -> list[int]:
-    """Return the capsules that replace a capsule: by a link, or else as its topic's newest."""
+    """Return the notes that replace a note: by a link, or else as its topic's newest."""
     sql = f"""SELECT other.capsule FROM {_SAME_TOPIC}
         WHERE own.capsule = ? AND other.standing = 1 AND other.stamp > own.stamp
         ORDER BY {_NEWEST} LIMIT 1"""
@@ -59,7 +59,7 @@ def successors(tx: Transaction, number: int) -> list[int]:
 
 
 def refresh(tx: Transaction, numbers: list[int], facts: list[Any]) -> dict[int, bool]:
-    """Reindex capsules' topics, and map each unsuperseded version to whether it is the newest."""
+    """Reindex notes' topics, and map each unsuperseded version to whether it is the newest."""
     # `facts` has what derived.py read of them.
     sql = f"DELETE FROM topics WHERE capsule IN {IDS} RETURNING topic, project"
     touched = set(tx.rows(sql, ids=numbers))

@@ -1,4 +1,4 @@
-"""Counts how often each capsule is retrieved, and the search terms that found nothing.
+"""Counts how often each note is retrieved, and the search terms that found nothing.
 
 The counts never sync, and may miss a recall.
 """
@@ -13,7 +13,7 @@ from nmemory.text.words import index_words, stem
 
 
 def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
-    """Count one more recall of each of these capsules."""
+    """Count one more recall of each of these notes."""
     # Another process may have forgotten or barred a capsule since it was read.
     sql = f"""INSERT INTO usage (capsule, recalls, last_at)
         SELECT id, 1, :now FROM state WHERE id IN {IDS} AND barred IS NULL
@@ -22,13 +22,13 @@ def record(tx: Transaction, capsules: Iterable[int], now: int) -> None:
 
 
 def recall_counts(tx: Transaction, capsules: Iterable[int]) -> dict[int, tuple[int, int]]:
-    """Return, for each given capsule that was ever retrieved, how often and when it last was."""
+    """Return, for each given note that was ever retrieved, how often and when it last was."""
     sql = f"SELECT capsule, recalls, last_at FROM usage WHERE capsule IN {IDS}"
     return {capsule: (recalls, at) for capsule, recalls, at in tx.rows(sql, ids=capsules)}
 
 
 def most_recalled(tx: Transaction, fence: Fence, most: int) -> list[int]:
-    """Return the capsules of the given projects that were retrieved most often."""
+    """Return the notes of the given projects that were retrieved most often."""
     sql = f"""SELECT capsule FROM usage CROSS JOIN state s ON s.id = capsule WHERE {inside(fence)}
         ORDER BY recalls DESC, last_at DESC, capsule LIMIT :most"""
     return tx.column(sql, fence=fence, most=most)

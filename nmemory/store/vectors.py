@@ -1,4 +1,4 @@
-"""Keeps the embeddings that callers supply: one for a capsule, all of one model, never synced."""
+"""Keeps the embeddings that callers supply: one for a note, all of one model, never synced."""
 
 import math
 import struct
@@ -43,14 +43,14 @@ def model(tx: Transaction) -> EmbeddingModel | None:
 
 
 def put(tx: Transaction, capsule: int, model_tag: str, at: str, vector: bytes) -> bool:
-    """Set a capsule's embedding, and return whether it had one."""
+    """Set a note's embedding, and return whether it had one."""
     replaced = remove(tx, capsule)
     tx.put("vectors", capsule=capsule, model_tag=model_tag, at=at, vector=vector)
     return replaced
 
 
 def remove(tx: Transaction, capsule: int) -> bool:
-    """Delete a capsule's embedding, and return whether it had one."""
+    """Delete a note's embedding, and return whether it had one."""
     return bool(tx.run("DELETE FROM vectors WHERE capsule = ?", (capsule,)))
 
 
@@ -59,7 +59,7 @@ def count(tx: Transaction) -> int:
 
 
 def listing(tx: Transaction, after: int | None) -> Iterator[tuple[int, EmbeddingModel]]:
-    """Yield the number and embedding model of each capsule after `after` that has an embedding."""
+    """Yield the number and embedding model of each note after `after` that has an embedding."""
     sql = f"SELECT capsule, {_MODEL} FROM vectors WHERE capsule > :after AND {_IN_REACH} ORDER BY 1"
     listed = tx.stream(sql, fence=tx.reach, after=after or 0)
     return ((row[0], EmbeddingModel(*row[1:])) for row in listed)
@@ -77,5 +77,5 @@ def written_after(tx: Transaction, last: int, dimension: int) -> Iterator[tuple[
 
 
 def owners(tx: Transaction, ids: list[int]) -> dict[int, int]:
-    """Return the capsule number of each given embedding id that still exists."""
+    """Return the note number of each given embedding id that still exists."""
     return dict(tx.rows(f"SELECT id, capsule FROM vectors WHERE id IN {IDS}", ids=ids))

@@ -233,7 +233,7 @@ def load_served_notes(context: Context, ids: Iterable[str]) -> dict[str, Capsule
 
 
 def own_copy(tx: Transaction, number: int, project: str) -> int:
-    """Return the user's capsule, live or forgotten, that has a shared note's text, or raise."""
+    """Return the user's note, live or forgotten, that has a shared note's text, or raise."""
     for copy in clones.own_copies(tx, [start_of_hash(number)], project).values():
         return copy.number
     raise _not_served(number)

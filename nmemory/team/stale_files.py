@@ -66,7 +66,7 @@ def forgotten_warning(paths: Collection[str]) -> str | None:
 def warning(context: Context, changed: Collection[int] | None = None) -> str | None:
     """Return a warning that names the shared files whose note the user has since retired.
 
-    Only the `changed` capsules count, if given. It runs after a commit, so it must not fail.
+    Only the `changed` notes count, if given. It runs after a commit, so it must not fail.
     """
     top, stale = top_here(context), []
     if top and (changed is None or changed):

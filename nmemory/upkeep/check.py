@@ -192,7 +192,7 @@ def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[int, s
 
 
 def _still_missed(tx: Transaction) -> Iterator[str]:
-    """Yield the terms that were often sought in vain, and that still match no capsule."""
+    """Yield the terms that were often sought in vain, and that still match no note."""
     for term, count in usage.frequent_misses(tx):
         if count >= _OFTEN and not any(
             index.holds(tx, query_words(sought)) for sought in (term, *aliases.of_term(tx, term))

@@ -74,7 +74,7 @@ def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
 
 
 def _tier_moves(context: Context, apply: bool) -> list[Move]:
-    """Return the capsules that are due for quarantine or the archive, and move them if `apply`."""
+    """Return the notes that are due for quarantine or the archive, and move them if `apply`."""
     # Text never changes, so it is scanned before the lock is taken.
     with context.read() as tx:
         hostile = [n for n in listing.tainted_imports(tx) if derived.is_hostile_import(tx, n)]

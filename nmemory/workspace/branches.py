@@ -75,7 +75,7 @@ def standing_predecessor(
 ) -> Capsule | None:
     """Return an older version of a note whose cited lines are unchanged here, or None.
 
-    This applies only if the capsule was written on another branch, whose change is not here yet.
+    This applies only if the note was written on another branch, whose change is not here yet.
     """
     attestation = capsule.attestation
     older_ids = edges.targets(tx, "supersedes", capsule.id) if attestation.branch else []

@@ -67,7 +67,7 @@ class Evidence(NamedTuple):
 
     @staticmethod
     def of(capsule: Capsule) -> "Evidence":
-        """Build an `Evidence` from a capsule's own fields, without labels or an anchor check."""
+        """Build an `Evidence` from a note's own fields, without labels or an anchor check."""
         attestation = capsule.attestation
         note = (capsule_id(capsule.id), capsule.content, capsule.project, capsule.taint)
         source = (attestation.source, attestation.shown_anchor, capsule.source_hash)
@@ -75,7 +75,7 @@ class Evidence(NamedTuple):
 
     @property
     def stored(self) -> Capsule:
-        """Return the note's capsule, asserting that this is a note and not a transcript turn."""
+        """Return the note's note, asserting that this is a note and not a transcript turn."""
         assert self.capsule
         return self.capsule
 

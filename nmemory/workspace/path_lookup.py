@@ -28,7 +28,7 @@ class CheckoutPath(NamedTuple):
 
 
 def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int]:
-    """Return the capsules that cite a file or anything under a folder, or that apply to it."""
+    """Return the notes that cite a file or anything under a folder, or that apply to it."""
     limits.NAME.check("path", len(given))
     if not given.replace("\t", " ").isprintable():
         raise invalid(f"path {quoted(given)} has a control character.", "Give one file or folder.")

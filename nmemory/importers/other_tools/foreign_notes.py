@@ -59,7 +59,7 @@ class ForeignExport(Document):
             return None
 
     def is_source_of(self, capsule: Capsule) -> bool:
-        """Return whether a capsule's provenance is an import in the same format as this export."""
+        """Return whether a note's provenance is an import in the same format as this export."""
         return (capsule.attestation.origin, capsule.attestation.source) == ("import", self.source)
 
 
@@ -189,7 +189,7 @@ def _keep_latest(writer: Writer, versions: list[int], changes: Changes) -> None:
 
 
 def _follow_state(writer: Writer, capsule: int, offered: tuple[str, ...]) -> None:
-    """Update a capsule's `status:` and `priority:` tags, and leave its other tags alone."""
+    """Update a note's `status:` and `priority:` tags, and leave its other tags alone."""
     if now := [tag for tag in offered if tag.startswith(_STATE_TAGS)]:
         before = labels.list_value(labels.of_capsule(writer.tx, capsule), "tags")
         kept = [tag for tag in before if not tag.startswith(_STATE_TAGS)]
