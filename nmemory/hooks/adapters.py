@@ -49,7 +49,7 @@ class ClaudeCode(Adapter):
 
 
 def _find_parent(fork: Event, idle_seconds: float) -> str:
-    """Return the id of the session that a fork was made from, or "" if that is not certain."""
+    """Return the id of the session that a forked session was copied from, or "" if unsure."""
     # No event names it. But its transcript was written at or after its last reply, so if only one
     # transcript in the folder is that recent, it is the parent's.
     since = time.time() - idle_seconds - 2

@@ -36,7 +36,7 @@ _HANDOFF_REQUEST = (
 
 
 def at_stop(context: Context, host: Adapter, event: Event) -> HookOutput:
-    """Store a session's new turns as its agent stops, and ask once for a handoff if it edited."""
+    """Store a stopping session's new turns, and ask once for a handoff note if it edited files."""
     session = record_activity(context, host, event)
     if session is None:
         return HookOutput()
@@ -109,7 +109,7 @@ def _messages_in(host: str, line: bytes, asked: Asked) -> Iterable[TranscriptMes
 def _admitted(
     session: Followed, message: TranscriptMessage, end: int
 ) -> turn_intake.AdmittedTurn | None:
-    """Return a message as a turn with secrets masked; None if too long, private or invalid."""
+    """Prepare a transcript's message for storage, secrets masked, or return None if it is unfit."""
     if not 0 < len(message.text) <= _LONGEST_TURN or is_all_private(message.text):
         return None
     name = message.name or ascii(f"{session.name} {end}")

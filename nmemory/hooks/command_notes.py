@@ -21,7 +21,8 @@ _JOINING = r"(?:[^\W\u2e80-\U0010ffff]|-)"
 
 
 def answer(context: Context, event: Event, host: Adapter, shown: set[int]) -> HookOutput:
-    """Return the unseen notes that a command or its error triggers, and any request to confirm."""
+    """Return unseen notes whose trigger phrase is in a shell command or its failure output."""
+    # If a matching note is set to need the user's confirmation, the output also asks for that.
     output = event.failure
     if len(output) > 2 * _READ_AT_EACH_END:
         output = f"{output[:_READ_AT_EACH_END]}\0{output[-_READ_AT_EACH_END:]}"

@@ -29,7 +29,7 @@ _CAUTION = (
 
 
 def room_for_lines(context: Context, total: int, *others: str) -> int:
-    """Return how many of `total` characters remain for notes after the wrapper and `others`."""
+    """Return `total` characters less those for a hook's tags, heading and the `others` texts."""
     fixed = "".join([_CAUTION, frame.named(context.project), *others])
     return total - _RESERVED - frame.length(fixed)
 
@@ -40,7 +40,7 @@ def lines_of(
     changed: Iterable[int] = (),
     excerpts: Mapping[int, str | None] = {},
 ) -> dict[int, str]:
-    """Format each note as one line, by its number. The more notes, the shorter each is cut."""
+    """Map each note's number to one line of text for the agent. More notes get shorter lines."""
     longest = max(_SHORTEST_CUT, _LONGEST_NOTE - 150 * (len(notes) - 1))
     roles, project = dict.fromkeys(changed, "changed"), context.project
     return {
@@ -78,7 +78,7 @@ def fitting(lines: dict[int, str], room: int) -> dict[int, str]:
 def load_notes(
     context: Context, tx: Transaction, numbers: list[int], shared: SharedNotes | None = None
 ) -> dict[int, Evidence]:
-    """Load notes by number, each with its anchor checked. A corrupt one is left out."""
+    """Load the uncorrupted notes by number, and check whether the lines they cite have changed."""
     checkout, now = Checkout(context.roots, tx), context.clock()
     return {
         capsule.id: serving.evidence(capsule, tx, checkout, shared, now)
@@ -88,5 +88,5 @@ def load_notes(
 
 
 def drift_marks(notes: Iterable[Evidence]) -> tuple[int, ...]:
-    """Return the keys that record that a session was warned of these notes' changed lines."""
+    """Return a hash for each note whose cited lines changed, so a session is warned only once."""
     return tuple(drift_mark(note.stored, note.check) for note in notes if note.check.warning)

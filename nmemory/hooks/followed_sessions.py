@@ -1,4 +1,4 @@
-"""At a start, stores earlier sessions' unread turns, and quotes one that left no handoff."""
+"""Stores unread turns of earlier sessions, and quotes to a new one how the last one ended."""
 
 import os
 
@@ -18,7 +18,10 @@ _MOST_TURNS_BACK = 500
 
 
 def catch_up(context: Context, host: Adapter, start: Event) -> str:
-    """Store recent sessions' unread turns, and return the last words of one with no handoff."""
+    """Store the turns of recent sessions' transcripts that have not been read yet.
+
+    Return the final exchange of the last session to edit files, if it left no handoff note, or "".
+    """
     with context.store.read() as tx:
         recent = hook_history.latest_followed(tx, context.project, _MOST_CAUGHT_UP)
     # A host may write its last lines after the stop, and a session that was killed had no stop.

@@ -126,7 +126,7 @@ def _withdrawals(context: Context, shown: set[int]) -> tuple[str, list[int], dic
 
 
 def _no_longer_shared(context: Context, shown: set[int]) -> list[int]:
-    """Return the team's notes that a session was given and that are no longer shared."""
+    """Return the numbers of team notes that a session was shown but that are no longer shared."""
     fence, now = context.default_fence, context.clock()
     if not (given := {n: start_of_hash(n) for n in shown if is_shared(n)}):
         return []
@@ -138,7 +138,7 @@ def _no_longer_shared(context: Context, shown: set[int]) -> list[int]:
 
 
 def request_to_store(prompt: str) -> str:
-    """Return a line asking the agent to store a rule, if the prompt states a lasting one."""
+    """Return a reminder to store a note if a prompt states a lasting rule, or else ""."""
     if not any(cue in prompt.lower() for cue in _CUES):
         return ""
     parts = split_prompt(prompt)
@@ -159,7 +159,7 @@ def _recall(context: Context, question: str) -> Recall | None:
 
 
 def _history_number(note: Evidence) -> int:
-    """Return a note's key in the set a session has seen: its number, or a hash if not local."""
+    """Return the number that records a note as shown: its id, or a hash if from another store."""
     return note.capsule.id if note.capsule and not note.prefix else mark(note.id)
 
 

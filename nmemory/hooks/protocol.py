@@ -65,7 +65,7 @@ class HookOutput(NamedTuple):
     question: str = ""
 
     def followed_by(self, later: "HookOutput") -> "HookOutput":
-        """Return an output that joins each field of this output with that of a later one."""
+        """Return this hook output with a later one's text and other fields appended to it."""
         return HookOutput(**{key: getattr(self, key) + getattr(later, key) for key in self._fields})
 
 
@@ -114,7 +114,7 @@ class Adapter:
 
     @property
     def client(self) -> str:
-        """Return a part of the name that the host gives as an MCP client, in lower case."""
+        """Return the lower-case text by which to recognise this host in an MCP client's name."""
         return self.name
 
     def hooks_path(self) -> str:
@@ -131,7 +131,7 @@ class Adapter:
         return {"matcher": "|".join(tools)} if kind in ("command", "tool", "failure") else {}
 
     def is_sender(self, sent: JsonObject, environ: Mapping[str, str]) -> bool:
-        """Return whether this host sent an event to a hook that was registered for another."""
+        """Return whether an event came from this host, when it runs another host's hooks."""
         return False
 
     def read_event(self, sent: JsonObject) -> Event | None:
@@ -226,7 +226,7 @@ def as_json(reply: JsonObject) -> str:
 
 
 def patched_files(patch: str) -> tuple[str, ...]:
-    """Return the files that a patch names, in the form that OpenAI's models write."""
+    """Return the paths in a patch's header lines, such as `*** Update File: <path>`."""
     marks = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
     lines = patch.splitlines()
     return tuple(line.partition(": ")[2].strip() for line in lines if line.startswith(marks))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def mark(name: str) -> int:
-    """Hash a name, such as a path, to a number below 1 for the set that a session has seen."""
+    """Hash a notice's name to a number <= 0, unlike any note's id, to record it as shown."""
     return -abs(text_hash(name))
 
 
@@ -37,7 +37,7 @@ def drift_mark(capsule: Capsule, check: "AnchorCheck") -> int:
 
 
 def correction_marks(tx: Transaction, numbers: Sequence[int]) -> dict[int, int]:
-    """Map each corrected note to the key that records that a session saw its last correction."""
+    """Map each corrected note to a hash of its last correction, so it is announced only once."""
     corrected = hook_history.last_corrections(tx, numbers) if numbers else {}
     return {number: mark(f"corrected {number} {by}") for number, by in corrected.items()}
 
@@ -77,7 +77,7 @@ def save(context: Context, event: Event, host: Adapter, output: HookOutput) -> N
 
 
 def record_activity(context: Context, host: Adapter, event: Event, **times: Any) -> Followed | None:
-    """Update and return the row of a session whose transcript is captured, or None if busy."""
+    """Save and return a session's transcript path and activity times; None if the store is busy."""
     if event.subagent:
         # A subagent's edits are its session's, but its transcript is not.
         event = event._replace(session=event.session.removesuffix(event.subagent), transcript="")

@@ -90,7 +90,7 @@ def at_subagent(context: Context, limit: int) -> HookOutput:
 
 
 def _notice(context: Context, pack: Pack, host: Adapter) -> str:
-    """Return a briefing's project and team warnings, or a first-use hint if it has no notes."""
+    """Return the warnings for a session's start, or a first-use hint if there are no notes."""
     warnings = pack.project_warning and context.related_notice(pack.tx, sure=True), pack.team_notice
     if lines := [f"Warning: {frame.quoted(text, _LONGEST_NOTICE)}" for text in warnings if text]:
         return "\n".join(lines)
@@ -139,7 +139,7 @@ def _what_changed(note: Capsule, pack: Pack) -> str:
 
 
 def _find_news(context: Context, tx: Transaction, host: Adapter) -> dict[int, str]:
-    """Return the author of each note that others have added since the host's last start here."""
+    """Map notes that other hosts or machines added since this host last started to their author."""
     after = hook_history.newest_seen(tx, host.name, context.project)
     if after is None:
         return {}

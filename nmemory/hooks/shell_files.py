@@ -81,7 +81,7 @@ def _existing(names: list[str], folder: str) -> Iterator[str]:
 
 
 def _after_cd(folder: str, target: str, may_be_there: bool) -> str:
-    """Return the folder after `cd target`: the same one if the cd fails or is already made."""
+    """Return the working folder after `cd target`, unchanged if that fails or has already run."""
     if may_be_there and f"{folder}/".endswith(f"/{normpath(target)}/".replace("../", "")):
         return folder
     moved = normpath(os.path.join(folder, os.path.expanduser(target)))

@@ -73,7 +73,7 @@ class _JsonEditor:
         return self._text[start] + ",".join(members) + gap + self._text[end - 1]
 
     def _extended(self, gap: str, start: int, end: int) -> str:
-        """Return `gap` plus the spaces and comments between two members, without the comma."""
+        """Append to `gap` the spaces and comments between two JSON members, without their comma."""
         text, comma = self._text, self._bare.find(",", start, end)
         more = text[start:end] if comma < 0 else text[start:comma] + text[comma + 1 : end]
         return (gap.rstrip() if more.startswith(("\n", "\r\n")) else gap) + more

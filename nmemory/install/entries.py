@@ -31,7 +31,7 @@ class Launch(NamedTuple):
 
 
 class ServerEntry(NamedTuple):
-    """The server's entry in a host's settings, read by the keys that this host uses."""
+    """nMEMORY's MCP server entry in a host's settings, with its command and arguments."""
 
     host: Host
     table: Table
@@ -75,7 +75,7 @@ class ServerEntry(NamedTuple):
 
 
 def settings_in_host(db: str | None = None) -> Settings:
-    """Return the settings of a server that a host starts with none of this shell's variables."""
+    """Return nMEMORY's settings as read with no environment variable but the home folder's."""
     return read_settings(db, environ={os_calls.HOME_VARIABLE: os_calls.home(os.environ)})
 
 
@@ -107,7 +107,7 @@ def add_server(host: Host, data: Table, launch: Launch) -> ServerEntry:
 
 
 def remove_server(host: Host, data: Table, former: Table) -> None:
-    """Remove our server's entry from settings, or restore `former`. One run by a wrapper stays."""
+    """Remove our MCP server's entry, or restore `former`, unless it runs by a wrapper like ssh."""
     entry = find_server(host, data)
     if entry is None or not entry.starts_directly:
         return
@@ -150,7 +150,7 @@ def with_flag(words: list[str], flag: str, value: str) -> list[str]:
 
 
 def wanted_events(adapter: Adapter, capture: bool = False) -> list[str]:
-    """Return the names of the host's events that get a hook. A stop gets one only to capture."""
+    """Return the host's events to hook, with its stop event only if transcripts are stored."""
     return [name for name, kind in adapter.events.items() if capture or kind != "stop"]
 
 

@@ -62,7 +62,7 @@ def _host_folder(host: str) -> Path:
 
 
 def _auto_memory(top: Path) -> Path:
-    """Return the folder of Claude Code's memory. All worktrees share that of the main one."""
+    """Return the folder where Claude Code keeps its own memory files for a repository."""
     home = _host_folder("claude-code")
     with debug.ignoring(NMemoryError):
         moved = user_files.read_object(home / "settings.json").get("autoMemoryDirectory")

@@ -70,7 +70,7 @@ class Host(NamedTuple):
 
 
 def all_hosts() -> list[Host]:
-    """Return each supported host with its settings paths. One with two editions comes twice."""
+    """Return every supported host with its settings paths, once for each edition that it has."""
     home, stdio = home_folder(), {"type": "stdio"}
     config = _path_from("XDG_CONFIG_HOME") or home / ".config"
     apps = Path(os_calls.apps_folder(os.environ) or config).absolute()

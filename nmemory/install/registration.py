@@ -124,7 +124,7 @@ def unregister(host: Host, dry_run: bool) -> list[SettingsEdit]:
 
 
 def _read_entries(host: Host) -> Table:
-    """Return our `server` entry and `hooks` in a host, as far as its files can be read."""
+    """Return the nMEMORY server entry and hooks found in a host's readable settings files."""
     found: Table = {}
     with suppress(CannotEdit):
         if entry := entries.find_server(host, plain_copy(SettingsFile(host.file).data)):
@@ -137,7 +137,7 @@ def _read_entries(host: Host) -> Table:
 def _apply(
     edits: list[SettingsEdit], content: Callable[[SettingsFile], bytes | None], dry_run: bool
 ) -> list[SettingsEdit]:
-    """Apply edits to settings files, saving each file once, and return each edit's outcome."""
+    """Make and save edits to settings files, and return each marked as changed or refused."""
     results: list[SettingsEdit] = []
     for path in dict.fromkeys(edit.path for edit in edits):
         file_edits = [edit for edit in edits if edit.path == path]

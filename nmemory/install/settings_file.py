@@ -241,7 +241,7 @@ def plain_copy(value: T) -> T:
 
 
 def read_key(table: Table, key: str, kind: type[T]) -> T:
-    """Return the list or table under a key. If there is none, return an empty one, unattached."""
+    """Return the list or dict under a key, or if it is missing an empty one that is not stored."""
     value = kind() if table.get(key) is None else table[key]
     if not isinstance(value, kind):
         expected = "a list" if kind is list else "a table of settings"
@@ -257,6 +257,6 @@ def ensure_key(table: Table, key: str, kind: type[T]) -> T:
 
 
 def _real_settings(data: Table) -> Table:
-    """Return settings without the top-level `version` and any null or empty tables there."""
+    """Return a copy of settings without top-level keys that are null, `{}` or named `version`."""
     pairs = plain_copy(data).items()
     return {key: value for key, value in pairs if value not in ({}, None) and key != "version"}

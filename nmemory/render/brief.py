@@ -27,7 +27,7 @@ _MOST_WORDS = 6
 
 
 def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
-    """Search the notes, and return the outcome and a line for each result or near miss."""
+    """Search the notes, and return text: whether any matched, and a line per match or near miss."""
     most = max(_SHORTEST, request.token_budget * CHARACTERS_PER_TOKEN)
 
     def as_line(result: Result) -> str:
@@ -49,7 +49,7 @@ def retrieve_as_lines(context: Context, request: RetrieveRequest) -> str:
 
 
 def _grounded(recall: Recall) -> str:
-    """Return a successful search's first line, with unmatched words and the count left out."""
+    """Return a search reply's first line: "grounded", unmatched words, and how many were cut."""
     verdict = "grounded"
     if lacking := [word for word in recall.unmatched if commonness(word) != "everyday"]:
         verdict += f"; no match for {_words(lacking)}"
@@ -124,7 +124,7 @@ def digest_as_lines(context: Context, request: DigestRequest) -> str:
 def _line_maker(
     context: Context, tx: Transaction, shared: serving.SharedNotes | None = None
 ) -> Callable[..., str]:
-    """Return a function that makes a note's line, which says so if the note is not current."""
+    """Return a function that formats a note as one line, flagged NOT CURRENT if it is outdated."""
     checkout, now = Checkout(context.roots, tx), context.clock()
 
     def as_line(capsule: Capsule, role: str | None = None) -> str:
@@ -136,7 +136,7 @@ def _line_maker(
 
 
 def _some(ids: Iterable[str], total: int) -> str:
-    """Return a total with some of its ids in brackets, or nothing if it is zero."""
+    """Format a count with sample ids, as in "12 (cap-1 cap-2)", or return "" for zero."""
     names = " ".join(ids)
     return f"{total:,} ({names})" if names else f"{total:,}" if total else ""
 

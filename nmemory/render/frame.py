@@ -57,7 +57,7 @@ def line(
 def _asides_on(
     note: Evidence, project: str, excerpt: str | None, remarks: Iterable[str]
 ) -> list[str]:
-    """Return the remarks after a note's text: where to look, and whatever is unusual about it."""
+    """Return the remarks to print after a note: the place it cites, its origin and any warnings."""
     capsule, left = note.capsule, ", ".join(map(named, note.check.left_behind))
     author = f"by {named(note.shared_by)} " if note.shared_by else ""
     asides = (
@@ -94,7 +94,7 @@ def _where(note: Evidence) -> str | None:
 
 
 def caution(evidence: Evidence, excerpt: str | None = None) -> str | None:
-    """Return the warning for an untrusted note, marked CHECK if it reads like an order."""
+    """Return a warning if a note was imported or may be a prompt injection, or else None."""
     remark = evidence.caution(f"{evidence.text[:_MOST_SCANNED]}\n{excerpt or ''}")
     return f"CHECK: {remark}" if remark == taint.READS_LIKE_AN_ORDER else remark
 

@@ -68,7 +68,7 @@ def blank_private(text: str) -> tuple[str, int]:
 
 
 def refuse_lone_tag(text: str) -> None:
-    """Raise if an unclosed `<private>` stands in a sentence, where it may be only a word."""
+    """Raise if a sentence has an unclosed `<private>`, which would hide all the text after it."""
     # Only a block that is never closed takes in the added space.
     start, end = max(private_spans(f"{text} "), default=(0, 0))
     if end <= len(text):

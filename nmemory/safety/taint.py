@@ -267,7 +267,7 @@ def scan(text: str) -> list[str]:
 
 
 def is_tainted(authority: Authority, flagged: bool, findings: list[str]) -> bool:
-    """Return whether a text is untrusted: imported, flagged, or found to read like an order."""
+    """Return whether a text is untrusted: imported, or flagged or found as a prompt injection."""
     return authority == "externally-imported" or flagged or bool(findings)
 
 
@@ -282,7 +282,7 @@ def caution(text: str, *, tainted: bool, imported: bool) -> str | None:
 
 
 def _cues(parts: list[str], text: bytes) -> list[str]:
-    """Return what each pattern matched, in the first window of text that matches them all."""
+    """Return the words that each regex matched, if all match close together, or else []."""
     spans = []
     for part in parts:
         spans.append([match.span(match.lastgroup or 0) for match in _compiled(part).finditer(text)])

@@ -78,7 +78,7 @@ def join_command(words: list[str]) -> str:
 
 
 def open_private(path: str, flags: int) -> int:
-    """Open a file for bytes, and return its descriptor. A new file is its owner's alone."""
+    """Return a descriptor of a file opened in binary mode. A new file gets permissions 0600."""
     return os.open(path, flags | getattr(os, "O_BINARY", 0), 0o600)
 
 
@@ -159,7 +159,7 @@ def is_broken_pipe(error: Exception) -> bool:
 
 
 def changed_ns(status: os.stat_result) -> int:
-    """Return when a file last changed. Unlike mtime, ctime cannot be set back."""
+    """Return a file's last change in nanoseconds: its ctime, or on Windows its mtime."""
     # On Windows, ctime is when the file was made.
     return status.st_mtime_ns if IS_WINDOWS else status.st_ctime_ns
 

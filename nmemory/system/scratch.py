@@ -66,7 +66,7 @@ def clear(store: str) -> None:
 
 
 def _clear_marker(marker: str) -> None:
-    """Remove a file that names a temporary path, and that path, unless the file is locked."""
+    """Delete a dead process's temporary path, and the no longer locked file that records it."""
     with debug.ignoring(OSError), open(marker, "r+b") as file:
         if os_calls.is_own(file.fileno()) and os_calls.lock(file.fileno(), wait=False):
             path = os.fsdecode(file.read(4096))

@@ -196,7 +196,7 @@ def login_spans(text: str) -> Iterator[Span]:
 
 
 def placed_spans(text: str, lowered: str) -> Iterator[Span]:
-    """Yield the spans of password-like values in headers, logins, options, pipes and calls."""
+    """Yield the spans of secrets in HTTP headers, logins, command lines and `connect()` calls."""
     if "bearer" in lowered or "authorization" in lowered:
         yield from _values_after(text, _HTTP_SCHEME, _is_http_credential)
     if "cookie" in lowered:

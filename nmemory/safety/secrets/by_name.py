@@ -115,7 +115,7 @@ def _assigned_secret(text: str, name: Name) -> Value | None:
 
 
 def _joint(text: str, name: Name, before: str) -> tuple[str, int]:
-    """Return the sign that assigns a value to a name, or "" if none does, and the value's start."""
+    """Return the `=`, `:` or the like after a name like `token` (or ""), and the value's offset."""
     if match := compiled(_ASSIGNMENT).match(text, name.end):
         joint = match["joint"]
         if joint.strip() == ">":
@@ -264,7 +264,7 @@ def _is_nearby_secret(text: str, name: Name, gap: str, value: Value) -> bool:
 
 
 def _is_in_reach(text: str, name: Name, gap: str, value: Value) -> bool:
-    """Return whether a value is on its name's line, or stands alone on a line soon after."""
+    """Return whether a value is on the line of a name like `token`, or alone on one just below."""
     if "\n" not in gap:
         return True
     is_column_heading = text[name.start - 1 : name.start] in (",", ";") and gap.isspace()

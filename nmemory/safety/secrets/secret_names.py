@@ -138,7 +138,7 @@ def _name_around_stem(text: str, lowered: str, start: int) -> Name | None:
 
 
 def _strength(word: str, before: str, in_capitals: bool, starts_word: bool) -> Strength | None:
-    """Return how surely a word announces a secret, given the text before it, or None."""
+    """Rate how surely a word like `key` means that a secret follows, or else return None."""
     if word == "key":
         if compiled(_CREDENTIAL_KEY).search(before):
             return Strength.TOKEN if before.endswith(" ") else Strength.SECRET
