@@ -30,7 +30,7 @@ _BLOCK = (
 
 
 def excerpt(content: str, words: Set[str]) -> str | None:
-    """Return the passage that best matches the words, or None if it adds none to the headline."""
+    """Return a note's passage that best matches a search, or None if its headline is enough."""
     shown = headline(content)
     # Without its ellipsis most headlines are ASCII, which needs no Unicode pattern compiled.
     lacking = words - set(index_words(shown[:-1])) if shown.endswith("…") else None

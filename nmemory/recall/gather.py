@@ -76,7 +76,7 @@ class NoteSearch:
         return [number for number in self._lane.closest() if self._excluded.get(number) == WEAK]
 
     def load_ahead(self) -> bool:
-        """Load the next intact matches if none are queued, and return whether any now are."""
+        """Load the next batch of matching notes if needed, and return whether any are left."""
         size = min(self._request.limit or _BATCH, _BATCH)
         while not self._loaded and (numbers := list(islice(self._unloaded, size))):
             intact = [note for note in capsules.load(self._tx, numbers) if not note.corrupt]
@@ -178,7 +178,7 @@ def gather(sources: Sequence[Source], query: Query, as_line: AsLine | None) -> R
 
 
 def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
-    """Return a store's filter, and its matches by path, time or terms; None for a question."""
+    """Return a store's filter and its search by path, date or terms, or None for a question."""
     request, within = query.request, query.within
     question, terms = request.searchable_question(), request.searchable_terms()
     if path := request.searchable_path():
@@ -195,7 +195,7 @@ def _unjudged_lane(source: Source, query: Query) -> tuple[Filter, Lane | None]:
 
 
 def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
-    """Add matches by named file or by embedding to a search, and apply `verified_only`."""
+    """Add to a search the notes on files that the query names, or near to its embedding."""
     request = query.request
     # Beside a question, terms only help rank.
     text = request.searchable_question() or "\n".join(request.searchable_terms())
@@ -215,7 +215,7 @@ def _widened(source: Source, within: Filter, query: Query, lane: Lane) -> Lane:
 
 
 def _leave_out_repeats(searches: list[NoteSearch], query: Query) -> None:
-    """Drop matches duplicated across stores, keeping the team's copy, else the user's or first."""
+    """Keep one copy of a note found in several stores: the team's, the user's or the first."""
     # What the user has ruled out is excluded in the `--also` stores too.
     own, *shared = (notes for notes in searches if not notes.source.prefix)
     for notes in shared:

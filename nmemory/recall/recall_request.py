@@ -79,7 +79,7 @@ class RetrieveRequest:
         return (self.path or "").strip()
 
     def is_weak(self, hit: Hit) -> bool:
-        """Return whether a match is below `min_support` and not saved by vector similarity."""
+        """Return whether a match answers too poorly and its embedding is not near enough."""
         is_similar = hit.similarity is not None and hit.similarity >= self.min_similarity
         return hit.support is not None and hit.support < self.min_support and not is_similar
 

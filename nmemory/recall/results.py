@@ -128,7 +128,7 @@ class Recall(NamedTuple):
 
     @property
     def outcome(self) -> str:
-        """`grounded`, `missing_evidence` if all matches were excluded, or `abstain` if none."""
+        """The status: `grounded`, `missing_evidence` (all excluded) or `abstain` (no match)."""
         return "grounded" if self.matched else "missing_evidence" if self.excluded else "abstain"
 
     @property

@@ -50,7 +50,7 @@ class Source(NamedTuple):
         return numbers - {note.id for note in checkable if check(note).drift == "unchanged"}
 
     def named(self, evidence: Evidence) -> Evidence:
-        """Return a found note labelled with this store's path, and its ids with the prefix."""
+        """Mark a note found in another store with that store's path, and prefix its ids."""
         return evidence.in_store(self.path, self.prefix) if self.path else evidence
 
 

@@ -152,7 +152,7 @@ def _rules_out(one: Claim, other: Claim) -> bool:
 
 
 def _preference(content: str) -> tuple[str, str, frozenset[str]] | None:
-    """Split "prefers uv over pip" into its value, the rest, and the stems that it rules out."""
+    """Split "prefers uv over pip" into "uv", the remaining text and the rival stems, or None."""
     if not any(verb in content.lower() for verb in _PREFERRING):
         return None
     tokens = content.split()
@@ -218,7 +218,7 @@ def _named_value(content: str) -> tuple[str, str]:
 
 
 def _leads_to_a_value(before: list[str], last: str) -> bool:
-    """Return whether a last word is a value ("logs go to /var/log"), not a case ("in staging")."""
+    """Return whether a note ends in a value ("go to /var/log"), not a condition ("in staging")."""
     has_one = any(word[:1].isdigit() or word in _VALUE_WORDS for word in before)
     is_one_of_many = last in _SETTINGS or "depends" in before or "depend" in before
     return not has_one and not is_one_of_many

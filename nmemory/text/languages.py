@@ -62,7 +62,7 @@ def languages_of(text: str) -> Languages:
 
 @cache
 def grammar_words(languages: Languages) -> frozenset[str]:
-    """Return the English function words, and the stop words of these languages, folded."""
+    """Return the stop words of English and these languages, in lower case without accents."""
     listed = (word for language in languages for word in _stop_words().get(language, ()))
     # Some lists hold digits and single Latin letters, which may be the subject of a question.
     folded = (word for word in query_words(" ".join(listed)) if len(word) > 1 or not word.isascii())

@@ -42,6 +42,6 @@ def any_of(phrases: str, before: str = "", after: str = "") -> re.Pattern[str]:
 
 
 def folded_line(text: str) -> str:
-    """Return the text folded, on one line, and without Markdown's marks of emphasis."""
+    """Return the text in lower case, on one line, and without accents or Markdown emphasis."""
     words = fold(text).replace("’", "'").replace("*", "").replace("__", "").split()
     return " ".join(words).lstrip("_")

@@ -14,7 +14,7 @@ _DEEPEST = 64
 
 
 def match_positions(parts: Sequence[str], names: Sequence[str]) -> Iterator[set[int]]:
-    """Match a glob along a path, yielding the glob positions reached at first and at each name."""
+    """Yield how many of a glob's segments may have matched, before and after each path segment."""
     reached = _skipping(parts, {0})
     yield reached
     for name in names:
@@ -40,7 +40,7 @@ def is_literal(part: str) -> bool:
 
 
 def _skipping(parts: Sequence[str], reached: set[int]) -> set[int]:
-    """Add to the reached glob positions the one after each `**`, which may match no folder."""
+    """Extend a set of positions in a glob past any `**` there, since it may match no folder."""
     for at, part in enumerate(parts[:-1]):
         if at in reached and part == ANY_FOLDERS:
             reached.add(at + 1)

@@ -91,7 +91,7 @@ class Grouping:
                 numbers.append(number)
 
     def _compare_near_copies(self) -> None:
-        """Find texts that differ by about a word, by matching on halves of their word sets."""
+        """Group the texts that differ by about one word, even if they have no rare word."""
         # Templated notes have no rare word. Changing one word for another touches two lots at most.
         for lots in combinations(range(4), 2):
             latest: dict[tuple[int, ...], int] = {}

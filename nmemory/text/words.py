@@ -135,5 +135,5 @@ def _unaccented(text: str) -> str:
 
 
 def stem(word: str) -> str:
-    """Return the English stem of a folded word, or the word itself if it is not plain letters."""
+    """Return the English stem of a lower-case word, or the word if it is not all ASCII letters."""
     return str(_english.stemWord(word)) if word.isascii() and word.isalpha() else word

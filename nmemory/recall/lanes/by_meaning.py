@@ -81,7 +81,7 @@ class Meaning:
         return zip(self._numbers[places].tolist(), self._closeness[places].tolist(), strict=True)
 
     def reasons(self, closeness: float | None) -> list[MatchReason]:
-        """Return the match reason `meaning` if the closeness is high enough, or an empty list."""
+        """Return `meaning` as a reason for a match if a note's embedding is near the query's."""
         return [MatchReason("meaning")] if closeness is not None and closeness >= _MATCH else []
 
     def rank(self, score: float, support: float, closeness: float | None) -> float:
@@ -98,7 +98,7 @@ def is_foreign(text: str) -> bool:
 
 
 class _Block:
-    """A batch of notes' packed vectors: for each, that of its text, then of its `asked_as`."""
+    """The quantized embeddings of a batch of notes: of each one's text and sample questions."""
 
     def __init__(self, stored: list[model_vectors.VectorRow], dimension: int) -> None:
         self.size, self.last_id = len(stored), stored[-1][0]
@@ -112,7 +112,7 @@ class _Block:
         self.starts = np.cumsum([0, *map(len, blobs)])[:-1] // row_type.itemsize
 
     def cosines(self, vector: Floats) -> Floats:
-        """Return each note's cosine to a vector, averaged with its nearest `asked_as` if any."""
+        """Return each note's cosine to a vector, averaged with its nearest sample question's."""
         with np.errstate(all="ignore"):
             by_row = self.rows["steps"].astype(np.float32) @ vector * self.rows["size"]
         # No cosine is that large, unless a vector is damaged.

@@ -22,7 +22,7 @@ _COMPARED = 20
 
 
 def on_path(source: Source, within: Filter, path: str) -> tuple[Filter, Lane]:
-    """Return a filter narrowed to a path's notes, and a search that lists them, warnings first."""
+    """Return a filter for the notes about a file, and a search listing them, warnings first."""
     tx = source.tx
     numbers = notes_on(tx, within.fence, source.checkout.roots, path)
     matches, hit = search.among(tx, within, numbers), Hit([MatchReason("path", path)])

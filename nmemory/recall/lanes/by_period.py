@@ -124,7 +124,7 @@ def _period_in(question: str, words: list[str], now: int) -> tuple[list[str], Pe
 
 
 def _remaining_subject(question: str, known: str) -> list[str]:
-    """Return a question's subject words, except `known` ones and recap words like "happened"."""
+    """Return what a question is about besides the `known` words and ones like "happened"."""
     ignored = set(f"{_LOOKING_BACK} {_NO_SUBJECT} {known}".split()) - _KIND_OF.keys()
     return [word for word in subject_words(question) if word not in ignored]
 

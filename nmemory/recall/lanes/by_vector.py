@@ -74,7 +74,7 @@ class FusedLane(Lane):
 def _nearest(
     source: Source, within: Filter, request: RetrieveRequest
 ) -> Iterator[tuple[int, float, str | None]]:
-    """Yield the filtered notes nearest to `query_embedding`: id, cosine and any exclusion."""
+    """Yield the notes nearest to the query's embedding: id, cosine, and why excluded if so."""
     tx, embedding = source.tx, request.query_embedding or []
     query = vectors.packed("query_embedding", embedding)
     if (model := vectors.model(tx)) is None:

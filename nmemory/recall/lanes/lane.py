@@ -100,7 +100,7 @@ class ListedLane(Lane):
 
 
 class Term:
-    """A caller's term, and the notes that match it: by their text, an alias or `asked_as`."""
+    """A search term, and the notes that match it by their text, an alias or a sample question."""
 
     def __init__(self, tx: Transaction, within: Filter, text: str) -> None:
         self.text = text
@@ -190,7 +190,7 @@ def touches(matches: Matches, numbers: Set[int]) -> bool:
 def ties_settled(
     tx: Transaction, scored: Iterable[tuple[int, float]]
 ) -> Iterator[tuple[int, float]]:
-    """Yield already sorted (note id, score) pairs, breaking ties by weight, age and use."""
+    """Yield sorted (note id, score) pairs, breaking ties by the notes' importance, age and use."""
     ties = (dict(tied) for _, tied in groupby(scored, itemgetter(1)))
     while batch := list(islice(ties, _TIES_AT_ONCE)):
         tied = [number for scores in batch if len(scores) > 1 for number in scores]

@@ -37,7 +37,7 @@ ByPlace = dict[int, Matches]
 
 
 class Reading:
-    """One note's measurements against a prompt, such as word coverage, similarity and score."""
+    """How well one note matches a prompt: the words they share, their similarity and a score."""
 
     # Whether it is a handoff that later ones replaced.
     is_old_handoff = False
@@ -130,7 +130,7 @@ class Candidates:
         self.usual_length = 0.0
 
     def most_promising(self, count: int) -> list[int]:
-        """Return the best `count` note ids, by their words and their session neighbours'."""
+        """Return the ids of the notes with most of the question's words in or next to them."""
         in_text, newest_first = self.in_text, sorted(self.current, reverse=True)
         pool = sorted(newest_first, key=self.score.__getitem__, reverse=True)
         if len(pool) > count:
@@ -149,7 +149,7 @@ class Candidates:
         return sorted(pool, key=promise.__getitem__, reverse=True)[:count]
 
     def read(self, numbers: Set[int]) -> dict[int, Reading]:
-        """Load the given notes' words, and return each one's measurements against the prompt."""
+        """Load the given notes, and return by id how well each one's words match the prompt."""
         if not numbers:
             return {}
         tx, question = self._tx, self.question
@@ -198,7 +198,7 @@ class Candidates:
         return sorted(pool, key=self.score.__getitem__, reverse=True)[:_POOL]
 
     def _look_up(self, within: Filter, min_support: float) -> tuple[ByPlace, ByPlace]:
-        """Find the notes that have each question word, in their text and in `asked_as`."""
+        """Find, for each question word, the notes with it in their text or sample questions."""
         words, scorer = self.question.words, self.question.scorer
         urgent, background = self.question.by_urgency()
         budgets = dict.fromkeys(urgent, _ENTRIES) | dict.fromkeys(background, _BACKGROUND_ENTRIES)

@@ -88,7 +88,7 @@ class Rivals(NamedTuple):
 
     @classmethod
     def among(cls, readings: Collection[Reading]) -> "Rivals":
-        """Compute the best scores and the runners-up's mean scores from measured matches."""
+        """Return the top score of a prompt's matching notes, and the mean of the next few."""
 
         def runners_up(measure: Callable[[Reading], float]) -> float:
             return sum(nlargest(_RUNNERS_UP + 1, map(measure, readings))[1:]) / _RUNNERS_UP
@@ -110,7 +110,7 @@ def support(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> float:
 
 
 def settled_support(prompt: ParsedQuestion, reading: Reading) -> float | None:
-    """Return a note's 0 to 1 answer score if a fixed rule decides it, or else None."""
+    """Score from 0 to 1 how well a note answers a prompt in clear-cut cases, or return None."""
     coverage = reading.own_coverage.support()
     is_outdated = reading.is_old_handoff and not prompt.asks_about_the_past
     if prompt.intent == "steering" or reading.has_other_number or is_outdated:
@@ -136,7 +136,7 @@ def _meaning_counts(prompt: ParsedQuestion, reading: Reading) -> bool:
 
 
 def features(prompt: ParsedQuestion, reading: Reading, rivals: Rivals) -> tuple[str, Features]:
-    """Return the name of the set of `WEIGHTS` for a note, and the logistic model's inputs."""
+    """Return which logistic model scores how well a note answers a prompt, and its inputs."""
     kind = "question" if prompt.is_question else "task"
     by_words = _word_features(prompt, reading, rivals)
     if not _meaning_counts(prompt, reading):

@@ -39,7 +39,7 @@ class WordIndex(NamedTuple):
 
 
 class Vocabulary(NamedTuple):
-    """The word indexes of the searched texts and of their `asked_as`, and the number of texts."""
+    """Word indexes of the notes' texts and of the questions they answer, and the note count."""
 
     texts: int
     of_texts: list[WordIndex]
@@ -69,7 +69,7 @@ class Word(NamedTuple):
     weight: Weight
 
     def choices(self) -> list[Words]:
-        """Return the groups of indexed words of which a text must hold one to match this word."""
+        """List the ways to match this word: each of its forms, and each alias's words."""
         return [*zip(self.forms), *self.aliases]
 
 
@@ -128,7 +128,7 @@ class ParsedQuestion:
         self.sentence_count, self.request_words = len(sentences), everything.bit_count()
 
     def _weigh_words(self, texts: list[str], focus: set[str], weak: set[str]) -> None:
-        """Fill `words` with one entry per stem, with its indexed forms and weight by rarity."""
+        """List the prompt's words, one per stem, each with its inflections and rarity weight."""
         if self.intent not in ("fact", "question"):
             # The number of a ticket that no note knows says nothing about the work.
             texts = [text for text in texts if not text.isdigit() or self._is_known(text)]
@@ -203,7 +203,7 @@ class ParsedQuestion:
         return synonyms + [word[:end] for end in ends if word[:end] not in english.FUNCTION_WORDS]
 
     def read(self, words: Sequence[str], length: int) -> TermPositions:
-        """Return where the prompt's words occur in a text's words, and which have synonyms."""
+        """Return where a note has the prompt's words, and which of them it has a synonym of."""
         places: dict[int, list[int]] = {}
         exact = 0
         for place in compress(range(len(words)), map(self.sought.__contains__, words)):
@@ -223,7 +223,7 @@ class ParsedQuestion:
         return len(set(words) - languages.grammar_words(self._languages))
 
     def by_urgency(self) -> tuple[list[int], list[int]]:
-        """Return the indexes of the prompt's words in look-up order: main, then background."""
+        """Return the positions of the prompt's main words, then of its background words."""
         known = [n for n, word in enumerate(self.words) if word.choices() or word.wording_forms]
         known.sort(key=lambda place: -self.words[place].weight.support)
         by_clause = ([place for place in known if mask >> place & 1] for mask in self._clauses)
@@ -232,13 +232,13 @@ class ParsedQuestion:
         return list(urgent), [place for place in known if place not in urgent]
 
     def covered(self, in_text: int, nearness: float) -> int:
-        """Add the question's date words to a note's matched words, if it is near that date."""
+        """Return a bit mask of matched words, adding "in March" for a note from about then."""
         return in_text | self._date_words if in_text and nearness >= 0.5 else in_text
 
     def reasons(
         self, covered: int, positions: TermPositions, indexed: int, reworded: int = 0
     ) -> list[MatchReason]:
-        """Return how each matched word matched: exactly, by form, alias, `asked_as` or date."""
+        """List the words that a note matched, each with how, such as exactly or by an alias."""
         ways: dict[ReasonKind, int] = {"exact": positions.exact, "form": positions.present}
         ways |= {"alias": indexed, "asked_as": reworded, "date": covered}
         reasons = []
@@ -271,7 +271,7 @@ class ParsedQuestion:
 
 
 def _first(words: list[str], focus: set[str]) -> list[str]:
-    """Cut a prompt's words down to the limit, in order, keeping those in `focus` first."""
+    """Shorten a long prompt's word list, dropping the words outside its request first."""
     kept = set(sorted(words, key=lambda word: word not in focus)[:_MOST_WORDS])
     return [word for word in words if word in kept]
 

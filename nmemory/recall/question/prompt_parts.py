@@ -111,7 +111,7 @@ def sentences(text: str) -> list[str]:
 
 
 def clauses(text: str, languages: Languages) -> tuple[list[list[str]], bool]:
-    """List the key words of each question (else sentence) of a long text, and whether any asks."""
+    """List the key words of each question or task in a long prompt, and whether it asks any."""
     # Where a text holds questions, the rest is background. Where it holds none, as in a task, each
     # sentence with a subject of its own is such a part.
     if len(subject_words(text, languages)) <= _SHORT:
@@ -148,7 +148,7 @@ def asks(sentence: str) -> bool:
 
 
 def intent_of(request: str) -> Intent:
-    """Classify a request as a fact question, other question, order, steering or statement."""
+    """Classify a prompt: fact question, other question, order, statement or a mere "go on"."""
     if questions := list(filter(asks, sentences(request))):
         return "fact" if any(map(_asks_a_fact, _openings(questions))) else "question"
     if request.rstrip(".! ").endswith(" on") or _STEERING.intersection(query_words(request)):

@@ -115,7 +115,7 @@ def _has_hump(text: str) -> bool:
 
 
 def word_shares(words: list[str], is_known: Callable[[str], bool]) -> dict[str, float]:
-    """Return a weight for each word: 1, or a share for character pairs of scripts like Chinese."""
+    """Give each word a weight of 1, but less to the overlapping character pairs of Chinese."""
     # Such script comes as overlapping pairs, of which some straddle two words. Each character gives
     # its part to the pairs over it that the store knows, or to all if it knows none. A pair that is
     # given nothing is no word, and is left out.
@@ -187,7 +187,7 @@ class NamedTime(NamedTuple):
         return Period(self.periods[0].first, self.periods[-1].last + _AFTERMATH)
 
     def nearness(self, moment: int) -> float:
-        """Score a moment: 1 within the named date, fading in the weeks after it, else 0."""
+        """Score a timestamp: 1 on the date that a question names, fading to 0 weeks after."""
         begun = (moment - period.last for period in self.periods if period.first <= moment)
         late = max(0, min(begun, default=_AFTERMATH))
         return 0.5 ** (late / _HALF_AS_TIMELY) if late < _AFTERMATH else 0.0

@@ -86,7 +86,7 @@ class Coverage(NamedTuple):
     missing: float
 
     def support(self) -> float:
-        """Return a score from 0 to 1 of the matched word weight against the missing weight."""
+        """Score from 0 to 1 how much of the question a note matches, by the words' weights."""
         # Each further word that matches makes chance a poorer explanation of the others.
         found = self.evidence * (1 + self.evidence)
         return found / (found + _MISSING_PENALTY * max(0.0, self.missing)) if found else 0.0
@@ -140,7 +140,7 @@ class Scorer:
         self._all_words = (1 << len(weights)) - 1
 
     def similarities(self, matched: int, distinct_words: int) -> tuple[float, float]:
-        """Return a note's similarity to the prose's closest sentence, and to the whole prompt."""
+        """Score a note's word overlap with the prompt's closest sentence, and with all of it."""
         # Each is the square root of a cosine, so neither grows with the length of the prompt.
 
         def similarity(shared: float, asked: float) -> float:
@@ -192,7 +192,7 @@ class Scorer:
     def score(
         self, matched: int, positions: TermPositions, usual_length: float, neighbours: Neighbours
     ) -> float:
-        """Return a note's BM25 score, raised for words that come early or in its neighbours."""
+        """Return a note's BM25 score, raised if query words open it or are in adjacent notes."""
         nearby: dict[int, float] = {}
         before = _RANK_ASKED_BEFORE if neighbours.is_reply else _RANK_BEFORE
         lenders = zip(before, neighbours.before, strict=False)
