@@ -55,13 +55,13 @@ class BootstrapRequest:
 
 
 def gives_way(note: Capsule) -> bool:
-    """Return whether a note ranks last because it was imported and is not pinned or shared."""
+    """Return whether a note ranks last at session start: imported, unpinned and not the team's."""
     is_imported = note.authority == "externally-imported" and note.attestation.origin == "import"
     return is_imported and not (note.pinned or is_shared(note.id))
 
 
 class Pack:
-    """The constraints, decisions, traps, tasks and handoff chosen for a session's start, uncut."""
+    """The constraints, decisions, pitfalls, tasks and handoff note picked to brief a session."""
 
     def __init__(
         self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest, most: int
@@ -105,7 +105,7 @@ class Pack:
         return [(role, capsule) for role in roles for capsule in self.shown[role]]
 
     def in_turns(self) -> list[tuple[str, Capsule]]:
-        """Return traps, decisions and ready tasks interleaved, so that they share a budget."""
+        """Return the pitfalls, decisions and unblocked tasks interleaved, to share a size limit."""
         turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
         return list(filter(None, chain.from_iterable(turns)))
 
@@ -122,7 +122,7 @@ class Pack:
         return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
     def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str], most: int) -> None:
-        """Pick constraints, decisions and traps: pinned first, then by term matches and weight."""
+        """Pick constraints, decisions and pitfalls: pinned ones first, then those with `terms`."""
         # The user's own and the shared ones take turns, so that neither crowds the other out.
         sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
         matches = Counter(
@@ -159,7 +159,7 @@ class Pack:
         self.totals["constraint"] = len(whole) + len(partly)
 
     def _add(self, role: str, numbers: Iterable[int], total: int, most: int) -> list[Capsule]:
-        """Fill a section with up to `most` notes, skipping corrupt, muted and outdated ones."""
+        """Load up to `most` notes into a briefing section, but no corrupt, stale or muted ones."""
         shown: list[Capsule] = []
         waiting = iter(numbers)
         while chunk := list(islice(waiting, most - len(shown))):
@@ -259,7 +259,7 @@ class Bootstrap:
                     self.in_full.add(capsule.id)
 
     def _spend(self, cost: int, up_to: int | None) -> bool:
-        """Spend tokens if the total stays within `up_to`, and return whether it did."""
+        """Add `cost` to the tokens used if they stay within `up_to`, and return whether they do."""
         fits = up_to is None or self.used + cost <= up_to
         self.used += cost if fits else 0
         return fits
@@ -271,13 +271,13 @@ def _tokens(row: Reply) -> int:
 
 @contextmanager
 def open_pack(context: Context, request: BootstrapRequest, most: int = _SHOWN) -> Iterator[Pack]:
-    """Yield a session's opening notes, up to `most` traps and decisions, with the store open."""
+    """Yield the notes that brief a new session, with up to `most` pitfalls and decisions."""
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.read(fence) as tx:
         yield Pack(context, tx, team, request, most)
 
 
 def bootstrap(context: Context, request: BootstrapRequest) -> Bootstrap:
-    """Return the notes for a session's start, fitted to the request's budget."""
+    """Return the constraints, decisions and other notes for a new session, within a token limit."""
     with open_pack(context, request) as pack:
         return Bootstrap(pack, request.token_budget)

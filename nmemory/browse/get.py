@@ -155,7 +155,7 @@ class Lookup(NamedTuple):
 
 
 def get(context: Context, request: GetRequest) -> Lookup:
-    """Fetch a note by id or topic, or turns by id, from the user's, team's or an `--also` store."""
+    """Fetch one note by its id or topic name, or a range of transcript turns, for memory_get."""
     given, fence = request.id or "", context.fence(request.project_id, request.project_prefix)
     context = context._replace(default_fence=fence)
     if given.startswith("@"):
@@ -174,7 +174,7 @@ def get(context: Context, request: GetRequest) -> Lookup:
 
 
 def _latest_version(context: Context, tx: Transaction, topic: str) -> int:
-    """Return a topic's current note in this project, or else in the one readable one with it."""
+    """Return the id of the newest note filed under a topic name, preferring this project's."""
     name, now = mask(topic)[0], context.clock()
     latest = topics.latest(tx, tx.reach, name, now)
     if context.project in latest or len(latest) == 1:
@@ -196,7 +196,7 @@ def _shared_note(context: Context, number: int) -> Lookup:
 
 
 def _from_another_store(context: Context, given: str) -> Lookup:
-    """Look up an id from an `--also` store, unless this store has forgotten its text."""
+    """Fetch a note from an extra store given with `--also`; raise if the user erased it here."""
     path = other_stores.owner(context.also, given)
     with other_stores.reading(path) as tx:
         tx.reach = context.default_fence

@@ -67,7 +67,7 @@ class ClassifyRequest:
 
 
 def classify(context: Context, request: ClassifyRequest) -> Reply:
-    """Save labels on the note that is named, or with none, guess a text's kind and scope."""
+    """Set labels such as kind on the note with the given id, or else guess labels for a text."""
     target = request.capsule_id or request.id
     return _save(context, request, target) if target else _suggest(request)
 

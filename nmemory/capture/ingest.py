@@ -237,7 +237,7 @@ def _similar_notes(writer: Writer, admitted: Admitted) -> Reply:
 
 
 def _repeats(writer: Writer, admitted: Admitted, capsule: Capsule) -> bool:
-    """Return whether a new note adds nothing to a current note that the same caller stored."""
+    """Return whether a new note only restates a still valid note stored by the same client."""
     return (
         not capsule.exclusion(writer.now)
         and not (admitted.valid_from or admitted.valid_to or capsule.valid_to)
@@ -269,7 +269,8 @@ def _cited_lines(note: Capsule) -> tuple[str, range]:
 
 
 def dropped(tx: Transaction, note: Capsule) -> list[str]:
-    """Return the headings and list items of a topic's previous note that `note` has lost."""
+    """Return the headings and list items that `note` lost from the version it replaces."""
+    # Only a note with a topic, a name under which each new note replaces the last, is compared.
     if "topic" not in labels.of_capsule(tx, note.id):
         return []
     # Most writes have no topic, and should not wait for this.

@@ -22,7 +22,7 @@ def ingest(context: Context, request: IngestRequest) -> Ingested:
 
 
 def relate(context: Context, request: RelateRequest) -> RelateResult:
-    """Record an edge from a note that awaits approval, to take effect with it; refuse others."""
+    """Link an unapproved note to another, with no effect until approval. Refuse other links."""
     with context.read() as tx:
         waits = proposals.waits(tx, references.any_capsule(tx, request.from_))
     if not (waits and request.kind in DECIDING):

@@ -60,7 +60,7 @@ def relate(context: Context, request: RelateRequest) -> RelateResult:
 
 
 def _start_node(tx: Transaction, request: RelateRequest) -> int:
-    """Return the number of the note that an edge starts at, or minus an outcome's number."""
+    """Return the id of a link's source: a note's, or negated, that of a report falsifying one."""
     outcome = parse_id("out", request.from_) if request.kind == "falsifies" else None
     if outcome and references.outcome(tx, outcome):
         return -outcome

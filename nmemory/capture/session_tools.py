@@ -116,7 +116,7 @@ def missing_parts(handoff: str) -> list[str]:
 
 
 def _loose_ends(context: Context, tx: Transaction, session: int | None, since: int) -> Reply:
-    """Return the ids of a session's open tasks, and of notes whose cited code it has changed."""
+    """Return the ids of a session's open tasks, and of notes whose cited code changed during it."""
     project, now = context.project, context.clock()
     tasks = listing.tasks_of(tx, project, now, session, context.client, timestamp(since))
     tasks += listing.in_progress(tx, project, now)

@@ -146,7 +146,7 @@ class PreferenceRequest:
 
 
 def outcome(context: Context, request: OutcomeRequest) -> Reply:
-    """Record what someone observed to happen. With no arguments, list the outcomes."""
+    """Record a report of how something went, maybe about a note. With no arguments, list them."""
     if not (given := _given_arguments(request, ("description", "actor"))):
         return _listing(context, "outcomes", Outcome, request.cursor)
     fields, uid, project = Fields(), os.urandom(16).hex(), context.default_fence.project

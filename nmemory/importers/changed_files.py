@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 0.2
 def catch_up(
     context: Context, due: list[Located], grown: list[GrownFolder], has_time: Callable[[str], bool]
 ) -> list[Located]:
-    """Import changed and new files while time lasts, rules first, and return those imported."""
+    """Import and return changed or new Markdown files while time lasts, agent rules first."""
     files, done = due + _follow_new_files(context, grown), []
     store, patience = context.store, context.store.patience
     store.patience = min(patience, _PATIENCE_SECONDS)

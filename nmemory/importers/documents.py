@@ -46,7 +46,7 @@ class ImportedNote:
 
 
 class ImportedLink(NamedTuple):
-    """A link between two imported notes, each named by its `key`."""
+    """A link between two imported notes, each given by the name or id it has in its source."""
 
     kind: EdgeKind
     from_key: str
@@ -75,7 +75,7 @@ class Document:
     takes: Takes | None = None
 
     def stored(self) -> list[tuple[int, ImportedNote]]:
-        """List the notes that were stored or already known, each with its note's number."""
+        """List (id in the store, note) for each note of the file that is now in the store."""
         return [(note.captured.number, note) for note in self.notes if note.captured]
 
     def objects_in(self, values: Iterable[tuple[int, Any, int]]) -> Iterator[tuple[str, Any]]:
@@ -109,6 +109,6 @@ def with_title(title: str | None, body: str) -> str:
 
 
 def clean_tags(*names: str | None, **named: str) -> tuple[str, ...]:
-    """Return the names, and each `name:value` that has a value, as tags without repeats."""
+    """Build unique tags from the non-blank arguments. A keyword one becomes `name:value`."""
     tags = [*filter(None, names), *(f"{name}:{value}" for name, value in named.items() if value)]
     return tuple(dict.fromkeys(tag.strip() for tag in tags if tag.strip()))

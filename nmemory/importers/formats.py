@@ -72,7 +72,7 @@ def detect(path: Path) -> str:
 
 
 def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
-    """Import a path in the format `name`, and count the outcome in the report."""
+    """Import a file or folder in the format `name`, and add its counts and errors to `report`."""
     function = resolve_name(f"{__package__}.{FORMATS[name]}")
     if name in _TAKEN_FROM_A_FOLDER:
         documents = function(path)
@@ -171,7 +171,7 @@ Sources = dict[int, Importable]
 
 
 def importable_path(title: str, name: str, path: Path) -> list[Importable]:
-    """Return a list of one Importable for the path in format `name`, or none if it is absent."""
+    """Wrap a path as a pending import in format `name`, in a list that is empty if it is absent."""
 
     def load_path(context: Context, report: ImportReport) -> None:
         try:

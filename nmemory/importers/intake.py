@@ -123,7 +123,7 @@ def import_documents(
 
 
 def _admit_all(context: Context, source: str, documents: list[Document]) -> list[ImportedNote]:
-    """Validate, mask and scan every note before it is stored, and return them all in order."""
+    """Check each parsed note and mask its secrets, keep the result on it, and return all notes."""
     notes = [note for document in documents for note in document.notes]
     # A text that is private anywhere in the import must not first come in as a shared one.
     private = {note.content for note in notes if note.local_only}
@@ -198,7 +198,7 @@ def _link(writer: Writer, source: str, documents: list[Document], report: Import
 
 
 def folder_documents(context: Context, folder: Path, takes: Takes) -> list[Document]:
-    """Return empty documents: one per file deleted from a folder, and one to watch the folder."""
+    """Return empty documents that archive deleted files' notes and get the folder watched."""
     start, documents = realpath(folder).rstrip("/") + "/", []
     with context.store.read() as tx:
         followed = imported_files.of_projects(tx, [context.project])

@@ -91,7 +91,7 @@ class Changes:
                 self._retire(old, successors.get(old.capsule), file)
 
     def _gone(self, file: FileState, before: list[FileNote]) -> list[ImportedVersion]:
-        """Return the notes removed from a file that no other file holds and no caller stored."""
+        """Return the notes removed from a file, unless in another file or stored directly."""
         now, gone = {note.capsule for note in file.notes}, []
         left = {row.capsule: (row.key, n) for n, row in enumerate(before) if row.capsule not in now}
         for capsule in capsules.load(self._tx, left):
@@ -143,7 +143,7 @@ class Changes:
 
 
 def _pair_edits(gone: list[ImportedVersion], new: list[ImportedVersion]) -> dict[int, int]:
-    """Map each note removed from a file to the added note that is its edit, by key or wording."""
+    """Map a file's removed notes to the added notes that replace them, by source id or wording."""
     words = {version.capsule: set(query_words(version.content)) for version in (*gone, *new)}
     by_key, pairs = {old.key: [old] for old in gone if old.key is not None}, []
     for rank, fresh in enumerate(new):
@@ -232,13 +232,13 @@ def shown_path(path: Path, anchor_root: str | None) -> str:
 
 
 def set_link(writer: Writer, kind: EdgeKind, start: int, end: int, *, active: bool = True) -> None:
-    """Add or retract a link between two notes, marked as an import's."""
+    """Add or retract a link between two notes, and record that an import made the change."""
     writer.relate(kind, start, end, active=active, imported=True)
     writer.journal(capsule_id(start))
 
 
 def _relabel(writer: Writer, capsule: int, read: Mapping[LabelName, str]) -> None:
-    """Update a re-imported note's kind and path globs from its file, unless a caller set them."""
+    """Copy a note's kind and path globs from its file, unless a user or agent has set them."""
     tx = writer.tx
     values = {name: label.value for name, label in labels.with_removed(tx, capsule).items()}
     # Where several files have the text, none takes away its kind or narrows it.

@@ -57,7 +57,7 @@ class Undone:
         }
 
     def keep_used(self, tx: Transaction, added: Sequence[int]) -> None:
-        """Spare from the undo the imported notes that were used since, and their successors."""
+        """Exempt from the undo the imported notes used since, and the notes that supersede them."""
         used: dict[int, str] = {}
         for number, use, writer in imports.uses(tx, added):
             is_ours = writer in (self.run.uid, FOLLOWING)

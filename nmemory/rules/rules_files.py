@@ -24,7 +24,7 @@ _LONGEST_HEADING = 60
 
 
 class HostRules(NamedTuple):
-    """The rules files that a host loads itself, parted by spaces. `a|b` means a, or else b."""
+    """Which rules files, such as CLAUDE.md, a host loads by itself. `a|b` means a, or else b."""
 
     # In the working folder and in each folder above it.
     names: str
@@ -121,22 +121,22 @@ class RulesFiles:
         return [file for file, path in self._files if path in loaded]
 
     def not_for_prompts(self) -> set[int]:
-        """Return the notes to omit from prompts: those of host-loaded or manual-only files."""
+        """Return ids of notes not to add to a prompt: from files the host loads or users invoke."""
         by_hand = [file for file, _ in self._files if file.layout and file.layout.when == "by_hand"]
         return imported_files.notes_of(self._tx, self._loaded + by_hand) if self._files else set()
 
     def not_for_files(self, touched: Container[str]) -> set[int]:
-        """Return the notes to omit on a file access: those imported from it or from rules files."""
+        """Return ids of notes not to show as an agent opens files: their own, and rules files'."""
         files = [file for file, path in self._files if file.layout or path in touched]
         return imported_files.notes_of(self._tx, files) if files else set()
 
     def for_session(self) -> list[DueFile]:
-        """Return the rules files that the host lacks and that cover the whole working folder."""
+        """Return the rules files for the whole working folder that the host does not load."""
         folder = self._from_top(self._context.cwd or self._top)
         return self._due(lambda globs: not globs or bool(folder and _covers(globs, [folder])))
 
     def for_files(self, touched: Iterable[str]) -> list[DueFile]:
-        """Return the rules files that the host lacks and whose globs match a touched path."""
+        """Return the rules files whose globs match a `touched` path and the host does not load."""
         paths = [path for path in map(self._from_top, touched) if path]
         return self._due(lambda globs: bool(globs) and _covers(globs, paths))
 
@@ -186,7 +186,7 @@ class RulesFiles:
         return [file for file in given if file.text != ""], due[len(given) :]
 
     def _due(self, is_wanted: Callable[[Iterable[str]], bool]) -> list[DueFile]:
-        """Return the existing rules files that the host lacks and whose globs pass `is_wanted`."""
+        """Return the rules files that the host does not load and whose globs pass `is_wanted`."""
         due = [
             DueFile(file, path, file.layout)
             for file, path in self._files
@@ -201,7 +201,10 @@ class RulesFiles:
         return GivenFile(path, layout.globs, on_request=layout.when == "on_request")
 
     def _read(self, rules: DueFile, had: set[int]) -> tuple[GivenFile | None, list[str]]:
-        """Read a rules file, less outdated or seen notes; return it or None, and its headings."""
+        """Return a rules file without its outdated or already shown lines, and its headings.
+
+        The file is None if it changed since its import, or is one that the agent must ask for.
+        """
         layout, text = rules.layout, followed_files.unchanged_text(rules.file, rules.path)
         if text is None:
             return None, []

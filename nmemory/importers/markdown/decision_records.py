@@ -195,7 +195,7 @@ def _add_record(
 
 
 def _opens_with(words: str, status: str) -> bool:
-    """Return whether a decision's status starts with one of `words`, and is no template's list."""
+    """Return whether an ADR's status starts with one of `words` and is not `a | b | c` choices."""
     text = folded_line(re.sub(r"~~[^~]*+~~", "", status[:500].partition("\n")[0]))
     return text.count("|") < 2 and bool(any_of(words, r"[\W\d]*+已?").match(text))
 

@@ -78,7 +78,7 @@ def parse_parts(lines: list[str]) -> Iterator[Part]:
 
 
 def _lines_apart(lines: list[str]) -> Iterator[Part]:
-    """Yield the HTML tag lines and list titles that CommonMark would merge with adjacent lines."""
+    """Yield HTML tag lines, and labels above lists, which CommonMark would join to other lines."""
     ends = {line.strip() for line in lines if "</" in line}
     for number, line in enumerate(map(str.rstrip, lines)):
         above, below = lines[number - 1] if number else "", "".join(lines[number + 1 : number + 3])
@@ -94,7 +94,7 @@ def _lines_apart(lines: list[str]) -> Iterator[Part]:
 
 
 def _is_finished(line: str) -> bool:
-    """Return whether a line is in a list item, or ends a sentence that introduces nothing below."""
+    """Return whether a line is in a list item, or ends a sentence with no pointer like "below"."""
     is_sentence = line.endswith((".", "。")) and not _POINTS_DOWN.search(line[-_LONGEST_NAME:])
     return is_sentence or line[:1] == " " or bool(_MARKER.match(line))
 

@@ -58,7 +58,7 @@ _EVERYTHING = {"*", "**", "**/*", "**/**", "*.*", "**/*.*"}
 
 
 def read(path: Path) -> list[Document]:
-    """Read a Markdown file, or all those in a folder at any depth."""
+    """Parse a Markdown file, or all under a folder, into one Document of notes for each file."""
 
     def refuse(error: OSError) -> None:
         with user_files.reading(Path(error.filename)):
@@ -129,7 +129,7 @@ def _notes(
 def _other_cuts(
     lines: list[str], parts: list[Part], own: list[Part], body: list[Part], names: list[str]
 ) -> Iterator[str]:
-    """Yield other ways that a note's lines could have been split, to match forgotten texts."""
+    """Yield texts that past imports may have made of a note's lines, so erased ones stay out."""
     # A forgotten paragraph must stay out when it has become part of a longer section.
     first = bisect_left(parts, own[0].start, key=lambda part: part.start)
     runs = [run[:end] for run in (own, body) for end in (*range(2, _LONGEST_RUN), None)]
@@ -144,7 +144,7 @@ def _other_cuts(
 
 
 def _read_public_text(document: Document) -> str:
-    """Read a document's file, record its hash, and return its text with private blocks blanked."""
+    """Return a file's text with `<private>` blocks blanked, and set the document's file hash."""
     # Taken first, so that an edit during the reading shows as a change.
     document.signature = signature(str(document.path))
     whole = user_files.read_text(document.path, limits.MARKDOWN)
@@ -235,7 +235,7 @@ def is_for_whole_folder(path: Path) -> bool:
 
 
 def when_given(path: Path, header: FrontMatter) -> When:
-    """Return whether a rules file applies always, on request or by hand, from its front matter."""
+    """Return when an agent gets a rules file: always, if it asks, or only if the user says so."""
     mode = (header.text("inclusion", "trigger") or "").lower()
     if mode == "manual" or path.name == "SKILL.md":
         return "by_hand"
@@ -280,5 +280,5 @@ def _inside(folder: str, glob: str) -> str:
 
 
 def _spelled(path: Path) -> str:
-    """Return a path in lower case with its folder resolved, but not its name, often a symlink."""
+    """Return a path in lower case, with its folder resolved but a symlinked file name kept."""
     return (path.parent.resolve() / path.name).as_posix().lower()

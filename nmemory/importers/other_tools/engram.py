@@ -75,7 +75,7 @@ class _Mutation(ForeignRecord):
 
 
 def read(path: Path) -> ForeignExport:
-    """Read an export, a database, the `.engram` folder of `engram sync`, or one chunk of that."""
+    """Parse an Engram JSON export, database, sync folder or sync file into notes and links."""
     if path.is_dir() and (path / "engram.db").is_file() and not (path / "chunks").is_dir():
         path = path / "engram.db"
     export = ForeignExport(path)
@@ -158,7 +158,7 @@ def _add_observations(records: list[_Observation], gone: set[str], export: Forei
 
 
 def _add_links(relations: list[_EngramRelation], export: ForeignExport) -> None:
-    """Add Engram's judged relations as links, and warn of each pair of notes that conflict."""
+    """Add as links the relations that Engram marks "judged", and warn of notes that conflict."""
     places = {note.key: note.place[1:] for note in export.notes}
     for link in relations:
         ends = link.source_id, link.target_id

@@ -80,7 +80,7 @@ def store(context: Context, source: str, export: ForeignExport, report: ImportRe
 
 
 def _prepare(context: Context, export: ForeignExport) -> None:
-    """Assign each note its project, and withdraw those now private that were imported as public."""
+    """Set each note's project, and list for archiving those made private since their import."""
     with context.store.read() as tx:
         matcher = ProjectMatcher(tx, context)
         names = dict.fromkeys(note.project for note in export.notes + export.deleted)
@@ -101,7 +101,7 @@ def _prepare(context: Context, export: ForeignExport) -> None:
 
 
 def _keep_retired_wording(tx: Transaction, note: ImportedNote) -> None:
-    """Give a note its old text if that was superseded or archived, so import cannot revive it."""
+    """Swap in a record's earlier wording if that note is out of use, so import can't revive it."""
     for former in note.formerly:
         capsule = _stored_capsule(tx, note.project, former)
         if capsule and capsule.barred and not _stored_capsule(tx, note.project, note.content):

@@ -132,7 +132,7 @@ def load(context: Context, path: Path, name: str, report: ImportReport) -> None:
 def load_files(
     paths: list[Path], name: str, context: Context, report: ImportReport, given: Path | None = None
 ) -> None:
-    """Import transcript files. If a folder was `given`, each session goes to its own project."""
+    """Store transcripts as sessions. If `given` is a folder, each goes to the project it ran in."""
     with context.store.read() as tx:
         known = imports.sessions_by_turn(tx)
     for done, file in enumerate(paths, 1):

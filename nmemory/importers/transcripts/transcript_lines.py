@@ -52,7 +52,7 @@ def loads(line: bytes) -> Any:
 
 
 def messages_in(line: Line) -> list[Line]:
-    """Unpack a Gemini CLI line that lists several messages, adding an end marker; else give []."""
+    """Return the messages that a Gemini CLI transcript line lists, then an end marker, or []."""
     messages = _objects(_object(line.get("$set", line)).get("messages"))
     return messages and [*messages, {"$patch": {}}]
 
