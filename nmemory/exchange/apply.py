@@ -95,7 +95,7 @@ class Tally:
 
 
 class WouldRevive(Exception):
-    """Raised to retry a merge without the notes in `args`, which would wrongly look current."""
+    """Raised to retry a merge without outdated notes that a skipped link makes look current."""
 
 
 def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:
@@ -175,7 +175,7 @@ def _kept_if_used(writer: Writer, ours: Record, undone: Record) -> Record:
 def _write_record(
     writer: Writer, before: Record | None, after: Record, number: int | None
 ) -> object:
-    """Store the merged record `after` in place of `before`, and return the row written."""
+    """Write a record as reconciled with another store's copy, and return the row written."""
     tx, table = writer.tx, tables.SYNCED[after["type"]]
     for part, record in tables.with_parts(after):
         for stamp in part.with_role("stamp"):
@@ -211,7 +211,7 @@ def _write_record(
 def _write_capsule(
     writer: Writer, row: CapsuleRecord, before: Record, after: Record, new_number: int | None
 ) -> None:
-    """Store a merged note, with the tombstone, attestations and labels that are new here."""
+    """Write a note from another store, with any deletion, sources and labels new to this one."""
     tx, our_text = writer.tx, before.get("content")
     if undone_imports(before) and is_live_capsule(after):
         new_number, before = number_of(tx, identity(after)) or 0, {}

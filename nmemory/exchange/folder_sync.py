@@ -131,7 +131,7 @@ def _store_id(context: Context) -> str:
 
 
 def _has_lines(file: BinaryIO | str | None, digests: Iterable[bytes]) -> bool:
-    """Return whether a snapshot could be opened, and its lines have just these digests."""
+    """Return whether a sync dump was opened, and its lines have exactly these hashes in order."""
     if file is None or isinstance(file, str):
         return False
     file.seek(0)
@@ -144,7 +144,7 @@ def _journal_head(context: Context) -> object:
 
 
 def _open_snapshot(path: Path, passphrase: str | None, stack: ExitStack) -> BinaryIO | str:
-    """Return a snapshot as an open dump, or why it cannot be read. Decrypt in memory only."""
+    """Open a store's dump in the sync folder, decrypting in memory, or return why that failed."""
     if passphrase and path.suffix == _PLAIN:
         return "it is not encrypted, so anyone with the folder could have written it"
     try:

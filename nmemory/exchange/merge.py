@@ -233,7 +233,8 @@ def _batches(offers: Iterable[Offer], spool: IO[bytes], ours: Transaction) -> It
 
 
 def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:
-    """Yield each note or outcome that must merge no later than a record, and if that is mutual."""
+    """Yield the notes or reports that a merge must commit before or with this incoming record."""
+    # A true flag with one means the same commit: a note without its links could look current.
     if record["type"] in _NODES:
         yield identity(record), True
     if record["type"] == "outcome":
@@ -244,7 +245,7 @@ def _ties(record: Record) -> Iterator[tuple[Identity, bool]]:
 
 
 def _urgency(record: Record, place: int, ours: Transaction) -> tuple[int, int]:
-    """Return a record's merge priority: sessions, then deletions, turns, handoffs and others."""
+    """Return a merge's sort key: sessions, deletions, messages, handoff notes, then others."""
     if record["type"] == "session":
         return 0, place
     if is_forgotten(record) and sync_records.by_identity(ours, identity(record)):

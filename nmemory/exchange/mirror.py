@@ -106,7 +106,7 @@ def _this_machine() -> str:
 
 
 class Synced(NamedTuple):
-    """The result of a sync with a mirror: the counts of the pull, and of the push if any."""
+    """The counts of records pulled from, and any pushed to, the file that stores sync through."""
 
     # None if the mirror did not exist.
     pulled: Tally | None
@@ -190,7 +190,7 @@ def _push(context: Context, mirror: Store) -> Tally:
 
 
 def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
-    """Return whether a file is a store, a mirror, text or empty. Raise if it is damaged."""
+    """Return whether a file is a store, a shared sync copy, text or empty. Raise if damaged."""
     try:
         sort = outside_file.sort_of(copy, shown)
         if sort not in ("empty", "text"):

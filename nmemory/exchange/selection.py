@@ -25,12 +25,12 @@ _TIES = {"outcome": ("uid",), "preference": ("preferred", "rejected"), "edge": (
 
 
 def outdates(record: Record) -> bool:
-    """Return whether a record is an active `supersedes` or `falsifies` edge."""
+    """Return whether a record is an unretracted link saying a note is replaced or disproved."""
     return bool(record.get("active")) and record.get("kind") in ("supersedes", "falsifies")
 
 
 def _edges_in_force(records: Iterable[Record]) -> list[Record]:
-    """Return the active `supersedes` and `falsifies` edges, less the oldest of each cycle."""
+    """Return the unretracted links that replace or disprove notes, less each cycle's oldest."""
     edges = sorted(filter(outdates, records), key=lambda edge: edge["stamp"], reverse=True)
     links = [_link(edge) for edge in edges if edge["kind"] == "supersedes"]
     ignored = loop_closers(in_loops(list(dict.fromkeys(links))))
@@ -38,7 +38,7 @@ def _edges_in_force(records: Iterable[Record]) -> list[Record]:
 
 
 def revived_keys(arriving: set[str], carried: Iterable[Record], lost: list[Record]) -> set[str]:
-    """Return the incoming notes that would look current only because an edge is left out."""
+    """Return the incoming outdated notes that would look current without the links in `lost`."""
     # They would arrive as current, so they must stay behind, and then so do their own edges.
     links = (link for link in map(_link, carried) if arriving.issuperset(link))
     return reachable(successors(links), arriving & {edge["end"] for edge in lost})
@@ -161,7 +161,7 @@ def project_dump(context: Context, tx: Transaction, project: str) -> ProjectDump
 def _named_sessions(
     tx: Transaction, project: str, by_type: dict[str, list[Record]]
 ) -> Iterator[Record]:
-    """Yield the sessions that a project's dump refers to, without summary if not its alone."""
+    """Yield the sessions a project's dump names, blanking the summary if they span projects."""
     naming = by_type["capsule"] + by_type["turn"]
     named = {uid for record in naming for uid in (record["session"], *_cited_sessions(record))}
     own = {session.uid for _, session in sessions.of_project(tx, project)}

@@ -96,7 +96,7 @@ def admit(offered: Record, fields: Fields) -> Record:
 
 
 def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) -> Record:
-    """Return a record's declared fields. A bad value is noted in `flaws` and left empty."""
+    """Return an incoming record's known fields, blanking bad values and noting them in `flaws`."""
     if not isinstance(given, dict):
         flaws.append(f"one of its {table.name} is no JSON object")
         given = {}
@@ -125,7 +125,7 @@ def _declared_fields(table: Table, given: Any, flaws: list[str], forgets: bool) 
 
 
 def with_texts(table: Table, record: Record, new_text: Callable[[str, Record], str]) -> Record:
-    """Return a record with each text, also in its parts, replaced by `new_text(name, record)`."""
+    """Copy a record, replacing each text field, even nested, by `new_text(name, record)`."""
     changed = dict(record)
     for field in table.shared:
         if field.role.name in ("text", "label") and isinstance(record.get(field.name), str):

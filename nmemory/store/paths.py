@@ -79,7 +79,7 @@ def applying_to(tx: Transaction, fence: Fence, path: str, *, is_folder: bool) ->
 
 
 def named(tx: Transaction, fence: Fence, name: str) -> set[str]:
-    """Return the paths with a file name that notes cite or apply to; none if over 200 notes do."""
+    """Return the paths that notes cite or apply to with file name `name`, if at most 200 do."""
     numbers = _having(tx, fence._replace(with_global=False), [_named(name)])
     if not numbers or len(numbers) > _MOST_OF_ONE_NAME:
         return set()
@@ -100,7 +100,7 @@ def applies_to(tx: Transaction, numbers: Iterable[int]) -> dict[int, list[str]]:
 
 
 def tied(tx: Transaction, numbers: Iterable[int]) -> list[tuple[int, str, str | None]]:
-    """Return the note, anchor and fingerprint of each extra place that the notes cite."""
+    """Return (note number, anchor, hash of the cited text) for notes' extra `also_at` anchors."""
     sql = f"SELECT capsule, value FROM labels WHERE capsule IN {IDS} AND name = 'also_at'"
     labelled = tx.rows(sql, ids=numbers)
     return [(number, *place) for number, label in labelled for place in tied_places.parse(label)]

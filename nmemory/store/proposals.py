@@ -18,7 +18,7 @@ def waits(tx: Transaction, number: int) -> bool:
 
 
 def keys(tx: Transaction) -> set[str]:
-    """Return the keys of all notes that await approval, even the archived."""
+    """Return the cross-store ids of all notes that await approval, even the archived."""
     staged = "SELECT capsule FROM labels WHERE name = 'staged'"
     return set(tx.column(f"SELECT key FROM capsules c WHERE id IN ({staged}) AND {WAITS}"))
 

@@ -39,23 +39,23 @@ def in_reach(tx: Transaction, capsule: int) -> bool:
 def reports(
     tx: Transaction, kind: type[Row], first: int = 1, last: int = 1 << 62
 ) -> Iterator[tuple[int, Row]]:
-    """Yield the caller's projects' outcomes or preferences numbered from `first` to `last`."""
+    """Yield, by number, the caller's reports of how work went, or of choices between notes."""
     where = f"id BETWEEN :first AND :last AND {_is_in_reach(kind)} ORDER BY id"
     return rows.numbered(tx, kind, where, tx.reach._asdict() | {"first": first, "last": last})
 
 
 def report_count(tx: Transaction, kind: type) -> int:
-    """Return how many outcomes, or how many preferences, the caller's projects have."""
+    """Count the caller's reports of how work went, or of choices between notes, by `kind`."""
     return rows.count(tx, kind, _is_in_reach(kind), tx.reach._asdict())
 
 
 def outcome(tx: Transaction, number: int) -> Outcome | None:
-    """Return the outcome record with a number, or None if it is missing or another project's."""
+    """Return an agent's report of how work went, or None if missing or another project's."""
     return dict(reports(tx, Outcome, number, number)).get(number)
 
 
 def _is_in_reach(kind: type) -> str:
-    """Return SQL that tests whether an outcome or preference `r` is in the caller's projects."""
+    """Return SQL that tests whether the agent's report in row `r` is in the caller's projects."""
     falsified = "(SELECT to_id FROM edges WHERE from_id = -r.id)"
     about = f"coalesce(r.capsule, {falsified})" if kind is Outcome else "r.preferred"
     project = f"coalesce(r.project, (SELECT project FROM capsules WHERE id = {about}), 'default')"
@@ -81,7 +81,7 @@ def live_capsule(tx: Transaction, given: str) -> int:
 
 
 def marker(tx: Transaction, number: int) -> ForgottenCapsule:
-    """Return what a reply shows of a forgotten note: its tombstone, edges and last change."""
+    """Return what is left of a forgotten note: its deletion record, links and last change."""
     name, tombstone = capsule_id(number), capsules.tombstone(tx, number)
     if tombstone is None:
         raise store_error("store_damaged", "The store", f"{name} has neither text nor tombstone")

@@ -27,7 +27,7 @@ _TESTS = {
 
 
 def passing(test: str, tx: Transaction, fence: Fence, now: int, since: str = "") -> list[int]:
-    """Return the current notes that pass a named review test, such as "guess" or "recent"."""
+    """Return the current notes in a category to review, such as "guess" or "recent"."""
     order = "a.anchor" if test == "citing" else "s.id DESC"
     sql = f"""SELECT s.id FROM state s CROSS JOIN capsules c ON c.id = s.id
         CROSS JOIN attestations a ON a.id = s.attestation

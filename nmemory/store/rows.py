@@ -65,7 +65,7 @@ def without_text(row: Row) -> Row:
 
 
 def forget(tx: Transaction, kind: type[Row], number: int) -> None:
-    """Blank the text of an outcome or preference, and have the commit erase it from the file."""
+    """Blank the text of a record that is not a note, and have the commit erase it from disk."""
     note_forgotten(tx, kind, "id = ?", (number,))
     for row in list(select(tx, kind, "id = ?", (number,))):
         put(tx, without_text(row))

@@ -158,7 +158,7 @@ class _RustRecords:
                 labels.put(self._new, number, Label(name, value, at, self._stamp(at, value)))
 
     def _as_labels(self, old: Transaction) -> Iterator[tuple[str, LabelName, str | None, str]]:
-        """Yield the Rust store's kinds, tiers, pins and the like as (id, label, value, time)."""
+        """Yield the Rust store's tags, pins and other note metadata as (id, name, value, time)."""
         for table, names in _LABEL_TABLES.items():
             for name in names:
                 yield from old.stream(f"SELECT capsule_id, '{name}', {name}, at FROM {table}")

@@ -93,12 +93,12 @@ def mark_unindexed(tx: Transaction) -> None:
 
 
 def is_outdated(tx: Transaction, path: str) -> bool:
-    """Return whether a store has an earlier format, or another version's derived tables."""
+    """Return whether a store has an earlier format, or indexes that another version built."""
     return format_of(tx, path) != FORMAT or not is_indexed(tx)
 
 
 def is_indexed(tx: Transaction) -> bool:
-    """Return whether the derived tables were built by this version, with this stemmer."""
+    """Return whether this version, with this stemmer, built the search index and like tables."""
     return all(meta.get(tx, name) == value for name, value in INDEXED_BY.items())
 
 

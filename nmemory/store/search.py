@@ -41,7 +41,7 @@ class Filter(NamedTuple):
     only: Set[int] | None = None
 
     def query(self, choices: Choices) -> str:
-        """Return an FTS5 query for any one of the choices, with all the required words."""
+        """Return an FTS5 query that needs any one of the word lists, and all the required words."""
         sought = index.any_of(choices)
         return f"({sought}) AND {index.all_of(self.required)}" if self.required else sought
 
@@ -134,7 +134,7 @@ def sessions_of(tx: Transaction, numbers: Iterable[int]) -> dict[int, int]:
 
 
 def starting_within(tx: Transaction, numbers: Iterable[int], first: int, last: int) -> list[Any]:
-    """Return the number and `valid_from` of those notes that start between two instants."""
+    """Return the number and start time of the given notes that became valid in a time range."""
     sql = f"SELECT s.id, s.valid_from FROM {_GIVEN} WHERE s.valid_from BETWEEN :first AND :last"
     return tx.rows(sql, ids=numbers, first=first, last=last)
 

@@ -87,7 +87,7 @@ def handoffs(tx: Transaction, fence: Fence, now: int) -> list[tuple[Capsule, int
 
 
 def lacks_handoff(tx: Transaction, project: str, edited_at: int | None, now: int) -> bool:
-    """Return whether files were edited, and the project has had no handoff since."""
+    """Return whether a project's files were edited with no note left for next time since."""
     if edited_at is None:
         return False
     return all(at < edited_at for _, at in handoffs(tx, Fence(project), now))

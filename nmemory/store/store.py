@@ -154,7 +154,7 @@ class Store:
             yield Transaction(copy)
 
     def close(self) -> None:
-        """Close the file, first saving its records if another file has taken its place."""
+        """Close the store. If its file was replaced meanwhile, first copy it to a rescue file."""
         if self._connection and not self._connection.obstacle:
             with debug.ignoring(NMemoryError), translated(self.path):
                 # A file that was only deleted is not brought back behind its owner's back.
@@ -262,7 +262,7 @@ class Store:
                 upgrade.upgrade_file(tx, self.path, keep_backup=keep_backup)
 
     def _refuse_unwritable(self, tx: Transaction) -> None:
-        """Raise if the store is a sync mirror and this is no push, or if its format is too new."""
+        """Raise if the format is too new, or if anything but a push writes the shared sync copy."""
         schema.format_of(tx, self.path)
         if self.mode != "push" and meta.is_mirror(tx):
             message = f"{self.path} is a sync mirror, which the next push replaces."
@@ -313,7 +313,7 @@ class Store:
             connection.rollback()
 
     def _refuse_replaced(self, connection: StoreConnection, *, rescue: bool = True) -> None:
-        """Raise if the path no longer leads to the open file, after saving that file's records."""
+        """Raise if the open file was replaced or deleted, first copying it to a rescue file."""
         if self._files is None or wal_guard.inode(self.path) == self._files.store:
             return
         hint = "The next call opens the file that is there now."

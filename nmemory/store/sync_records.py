@@ -25,7 +25,7 @@ def everything(tx: Transaction) -> Iterator[Record]:
 def numbered(
     tx: Transaction, sort: str, numbers: Iterable[int] | None
 ) -> Iterator[tuple[int, Record]]:
-    """Yield the number and synced form of a type's records, all or some, but no local-only one."""
+    """Yield (row number, dict to sync) for all or some records of a type, except local-only."""
     table = SYNCED[sort]
     chosen = "1" if numbers is None else f"r.{table.number} IN {IDS}"
     order = "r.id" if table.number == "id" else "r.stamp"
@@ -66,7 +66,7 @@ def capsule_counts(tx: Transaction) -> tuple[int, int]:
 
 
 def differing(tx: Transaction, sort: str) -> list[int]:
-    """Return the numbers of the records that are missing or differ in the attached `ours`."""
+    """Return the numbers of another store's records that the local store lacks or differs on."""
     # The merge rules decide which copy wins, so naming too many only costs time.
     table = SYNCED[sort]
     queries = [f"SELECT r.{table.number} FROM {table.name} r WHERE {_has_no_twin(table)}"]
@@ -79,7 +79,7 @@ def differing(tx: Transaction, sort: str) -> list[int]:
 def _read(
     tx: Transaction, sort: str, where: str, params: Params = (), **named: Any
 ) -> Iterator[tuple[int, Record]]:
-    """Yield the number and the synced form of each record that matches `where`, with its parts."""
+    """Yield (row number, dict to sync) for each record matching `where`, with its child rows."""
     table = SYNCED[sort]
     sql = f"SELECT r.{table.number}, {_columns(table)} FROM {table.name} r WHERE {where}"
     for number, *values in tx.stream(sql, params, **named):
@@ -132,17 +132,17 @@ def targets(named: str, column: str) -> list[tuple[str, str]]:
 
 
 def _key(sort: str, number: str) -> str:
-    """Return SQL for the key or uid of the record with a number."""
+    """Return SQL that looks up a record's cross-store id from its local row number."""
     return f"(SELECT {SYNCED[sort].identity[0]} FROM {SYNCED[sort].name} WHERE id = {number})"
 
 
 def _number(sort: str, key: str, schema: str = "") -> str:
-    """Return SQL for the number of the record with a key or uid."""
+    """Return SQL that looks up a record's local row number from its cross-store id."""
     return f"(SELECT id FROM {schema}{SYNCED[sort].name} WHERE {SYNCED[sort].identity[0]} = {key})"
 
 
 def _in_ours(sort: str, number: str) -> str:
-    """Return SQL that maps a record's row number to its number in the attached store `ours`."""
+    """Return SQL that maps a row number in a store being merged to that in the local store."""
     return _number(sort, _key(sort, number), "ours.")
 
 
@@ -175,7 +175,7 @@ def _is_private(table: Table, alias: str) -> str:
 
 
 def _has_no_twin(table: Table, *tests: str) -> str:
-    """Return SQL that holds if the attached store `ours` has no identical copy of the row `r`."""
+    """Return SQL that holds if the local store has no exact copy of another store's row `r`."""
     same = {field.column: f'r."{field.column}"' for field in table.shared}
     for field in table.with_role("reference"):
         column = same[field.column]

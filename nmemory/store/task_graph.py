@@ -1,10 +1,10 @@
 """Works out the dependency graph: which work is ready, blocked or done.
 
 Its nodes are the tasks and the ends of `blocks` edges, unless superseded or forgotten. A node is
-done once an eligible note witnesses it or the owner marks it so, blocked while a blocker is not
+done once a current note proves it or the owner marks it so, blocked while a blocker is not
 done, and otherwise ready; or held, if recall would exclude it. `state.work` stores that, unless
 the answer depends on the clock and is worked out at reading: `dated` is ready while its own
-validity lasts, and `timed` turns on a witness's.
+validity lasts, and `timed` turns on the validity of the note that proves it.
 """
 
 from typing import Literal, NamedTuple

@@ -80,7 +80,7 @@ class TeamIndex:
         return Transaction(self._connection)
 
     def begin(self) -> tuple[Transaction, dict[int, IndexedFile]]:
-        """Start an update on a copy in memory, and return its transaction and known files."""
+        """Copy the index to memory for an update, and return a transaction and the files in it."""
         # A new worktree starts from the index of another, which has mostly the same notes.
         copy = StoreConnection("file::memory:")
         if has_start := self.state or any(map(self._open, _paths(self._store, self._clone))):

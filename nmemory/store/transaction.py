@@ -128,7 +128,7 @@ class Transaction:
         self._connection.backup(target)
 
     def drop_pending_updates(self) -> None:
-        """Discard the pending updates of derived state, as after a rollback."""
+        """Discard the queued index and word-count updates and the cached journal head."""
         self.stale.clear()
         self.word_counts.clear()
         self.journal_head = None

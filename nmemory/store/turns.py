@@ -71,7 +71,7 @@ def everything(tx: Transaction) -> Iterator[NumberedTurn]:
 
 
 def citing(tx: Transaction, session: int) -> list[tuple[int, str]]:
-    """Return each note that cites turns of a session, with the fingerprint of those turns."""
+    """Return each note that cites a session's messages, with the hash of the messages cited."""
     sql = """SELECT capsule, fingerprint FROM attestations
         WHERE anchor_session = ? AND fingerprint IS NOT NULL ORDER BY capsule"""
     return tx.rows(sql, (session,))

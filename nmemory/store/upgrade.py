@@ -123,7 +123,7 @@ def upgrade_copy(tx: Transaction) -> None:
 
 
 def add_stand_ins(tx: Transaction) -> bool:
-    """Fake what a large old store lacks with temporary tables, and return whether it did so."""
+    """Make a large old store readable with temporary tables, and return whether it did."""
     # Empty tables and default values stand in for what it lacks. They are temporary, so the file
     # stays as it is, and they go when the transaction is rolled back.
     is_small = tx.value("PRAGMA page_count") * tx.value("PRAGMA page_size") <= _QUICKLY_COPIED

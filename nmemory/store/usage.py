@@ -73,7 +73,7 @@ def frequent_misses(tx: Transaction) -> list[tuple[str, int]]:
 
 
 def forget_misses(tx: Transaction, words: set[str], gone: set[str]) -> None:
-    """Delete the failed search terms that have any of `words`, and never log the words `gone`."""
+    """Delete logged failed searches that have any of `words`, and never log those in `gone`."""
     stems = set(map(stem, words))
     logged = tx.rows("SELECT id, term FROM misses")
     sharing = (row for row, term in logged if stems.intersection(map(stem, index_words(term))))

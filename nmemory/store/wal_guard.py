@@ -95,7 +95,7 @@ def detach(path: str, pair: Inodes) -> None:
 
 
 def _clear(path: str) -> None:
-    """Erase the record of inodes before a new WAL is made, which may get the old one's inode."""
+    """Empty the lock file, which says which WAL is the store's, before a new WAL is made."""
     with debug.ignoring(OSError):
         os.truncate(f"{path}.lock", 0)
 

@@ -143,7 +143,7 @@ def _as_damage(error: NMemoryError) -> Finding:
 
 
 def _with_gaps(context: Context, tx: Transaction, damage: list[Finding]) -> Audit:
-    """Look for problems such as stale notes, and return the check's result with the damage."""
+    """Look for lesser problems such as stale notes, and return a report of them and `damage`."""
     rows, head = journal.head(tx)
     # A capsule with no attestation cannot be loaded.
     can_load = all(finding.code != "incomplete" for finding in damage)
@@ -179,7 +179,7 @@ def _find_gaps(context: Context, tx: Transaction) -> list[Finding]:
 
 
 def _changed_sources(context: Context, tx: Transaction, now: int) -> dict[int, str]:
-    """Map each current note whose cited source has moved, changed or gone to a code for which."""
+    """Map current notes to a code that says if their cited source moved, changed or is gone."""
     checkout = Checkout(context.roots, tx)
     gaps = {}
     for capsule in listing.loaded(tx, listing.newest_first(tx, EVERYTHING, now=now)):

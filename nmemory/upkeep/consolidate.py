@@ -34,7 +34,8 @@ class ConsolidateRequest:
 
 
 def consolidate(context: Context, request: ConsolidateRequest) -> Reply:
-    """Propose merges, aliases, and notes to archive or quarantine. Apply the last if asked."""
+    """Suggest similar notes to combine, search synonyms, and notes to archive or quarantine."""
+    # With `apply_tiers`, archive and quarantine those notes too.
     with context.read() as tx:
         considered, vocabulary, by_taint = _read_words(tx)
         doubles = listing.duplicates(tx, tx.reach)
@@ -100,7 +101,7 @@ def _due_moves(tx: Transaction, hostile: list[int], now: int) -> list[Move]:
 def _read_words(tx: Transaction) -> tuple[int, set[str], list[dict[int, tuple[str, ...]]]]:
     """Return the count of the caller's notes, their vocabulary, and each note's words.
 
-    The last come in two groups, untainted and tainted, which are never merged with each other.
+    Notes flagged as possible prompt injection have their own group, so as not to join the others.
     """
     considered = 0
     vocabulary: set[str] = set()
@@ -124,7 +125,7 @@ def _merge_proposal(group: Group) -> Reply:
 
 
 def _alias_proposals(missed: list[tuple[str, int]], vocabulary: set[str]) -> Iterator[Reply]:
-    """Yield alias suggestions: each failed search term with each similar stored word, or None."""
+    """Yield each failed search term with each stored word that it may mean, or else with None."""
     by_start = defaultdict(list)
     for word in vocabulary:
         by_start[word[:_SAME_START]].append(word)

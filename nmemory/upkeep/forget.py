@@ -43,7 +43,7 @@ class ForgetPlan(NamedTuple):
 
 
 class Forgotten(NamedTuple):
-    """The result of forgetting one id: its marker, and where the text may still be found."""
+    """The result of erasing one record: what is left of it, and where its text may remain."""
 
     id: str
     marker: Reply
@@ -221,7 +221,7 @@ def _forget_turns(writer: Writer, given: str, mode: ForgetMode, reason: str) -> 
 
 
 def _existing_report(tx: Transaction, given: str) -> StoredText:
-    """Return the outcome, preference or alias with an id in the caller's projects, or raise."""
+    """Return the caller's work report, note preference or search synonym with an id, or raise."""
     for record in stored_texts.read(tx, only_turns=()):
         if record.id == given and record.may_be_in(tx.reach):
             return record
