@@ -25,7 +25,7 @@ def marker_of(term: str, alias: str) -> tuple[str, str]:
 
 
 def put(tx: Transaction, alias: Alias) -> None:
-    """Add or replace a search alias. A forget marker deletes the alias whose hash it holds."""
+    """Add or replace a search alias, or delete the one whose hash a forget placeholder holds."""
     rows.put(tx, alias)
     if alias.term == FORGOTTEN:
         for number, *words in tx.rows("SELECT id, term, alias FROM aliases"):

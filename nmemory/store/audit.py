@@ -86,7 +86,7 @@ def examine(copy: Transaction, expect_head: str | None) -> tuple[list[Finding], 
 
 
 def repair(store: Store, *, torn: bool) -> None:
-    """Rebuild a store's derived tables, changing no record. `torn` says their pages are damaged."""
+    """Rebuild a store's indexes and computed tables. `torn` says that their pages are damaged."""
     if torn:
         # Dropping a torn table could free pages of a sound one. So the derived tables are only
         # let go of, and the file is rewritten without them before anything is added to it.
@@ -149,7 +149,7 @@ def _fails(copy: Transaction, sql: str) -> bool:
 
 
 def _check_pages(tx: Transaction, only: str = "3") -> Iterator[Finding]:
-    """Yield a finding if SQLite's integrity check fails. `only` is a table or a problem limit."""
+    """Yield a finding if SQLite's integrity check of the file, or of the table `only`, fails."""
     problems = tx.column(f"PRAGMA main.integrity_check({only})")
     if problems != ["ok"]:
         listed = "; ".join(map(str, problems)).replace("*** in database main ***\n", "")

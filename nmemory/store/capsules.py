@@ -1,4 +1,4 @@
-"""Reads and writes notes (notes), where each came from, and the tombstones of forgotten ones."""
+"""Reads and writes notes, where each came from, and the tombstones of forgotten ones."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -63,7 +63,7 @@ def key_of(tx: Transaction, number: int) -> str:
 
 
 def copies(tx: Transaction, key: str) -> list[int]:
-    """Return the numbers of the notes, in any project, with the same text hash as this key."""
+    """Return the numbers of all notes, in any project, with the same text as this key's note."""
     sql = """SELECT id FROM capsules
         WHERE key > :start AND key < :start || '~' AND content IS NOT NULL ORDER BY id"""
     return tx.column(sql, start=key[:KEY_PREFIX])
@@ -76,7 +76,7 @@ def contents(tx: Transaction) -> Iterator[tuple[int, str]]:
 
 
 def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) -> int:
-    """Add and index a note, and return its number. If it has text, `attest` must be called next."""
+    """Add and index a note and return its number. The caller must then `attest` its source."""
     number = rows.insert(tx, record, id=number)
     if record.content is not None:
         index.add(tx, number, record.content)
@@ -85,7 +85,7 @@ def insert(tx: Transaction, record: CapsuleRecord, number: int | None = None) ->
 
 
 def update(tx: Transaction, number: int, record: CapsuleRecord, *, reindex: bool) -> None:
-    """Overwrite a note's row with its merged version, and index its text again if `reindex`."""
+    """Overwrite a note's row after a merge from another store, reindexing its text if asked."""
     authority = tx.value("SELECT authority FROM capsules WHERE id = ?", (number,))
     rows.put(tx, record)
     if record.authority != authority:

@@ -11,7 +11,7 @@ from nmemory.store.transaction import IDS, Transaction, text_hash
 
 
 def project(tx: Transaction, clone: str, remote: str | None) -> str | None:
-    """Return the clone's own project, or else that of the first known clone of its remote."""
+    """Return the project assigned to a git clone, or else to another clone of the same remote."""
     sql = """SELECT project FROM clones WHERE clone = :clone OR remote = :remote
         ORDER BY clone <> :clone, id LIMIT 1"""
     return tx.value(sql, clone=clone, remote=remote)  # type: ignore[no-any-return]
@@ -23,7 +23,7 @@ def projects(tx: Transaction) -> list[str]:
 
 
 def remotes(tx: Transaction, clone: str) -> set[str | None]:
-    """Return the remote that is on record for a clone, or an empty set if the clone is not."""
+    """Return a set of the one git remote saved for a clone, or an empty set for an unknown one."""
     return set(tx.column("SELECT remote FROM clones WHERE clone = ?", (clone,)))
 
 
@@ -58,7 +58,8 @@ class OwnCopy(NamedTuple):
 
 
 def trusted_for(tx: Transaction, clone: str) -> str | None:
-    """Return the project that a clone's shared notes are trusted for, `auto`, or None."""
+    """Return the project in which a git clone's team-shared notes are trusted, or None."""
+    # That is `auto` if they belong to whichever project the clone is assigned to.
     project: str | None = meta.get(tx, f"team_trust {clone}")
     return project
 
@@ -93,10 +94,10 @@ def checkouts(tx: Transaction) -> list[str]:
 
 
 def own_copies(tx: Transaction, digests: Iterable[str], project: str) -> dict[str, OwnCopy]:
-    """Return the user's own note for each text, by digest, if this project sees it.
+    """Map the text hashes of team-shared notes to the user's own notes that have the same text.
 
-    A note that was forgotten in this project comes first. One that awaits approval, or whose
-    import was undone, does not count.
+    Only the project's and global notes count, and one forgotten in the project comes first. One
+    that awaits approval, or whose import was undone, does not count.
     """
     sql = f"""SELECT j.value, c.id, s.id IS NULL, s.barred IS NOT NULL, s.timed > 0, (
             SELECT json_group_object(name, value) FROM labels
@@ -126,7 +127,7 @@ def add_trusted_files(
 
 
 def mark_unshared(tx: Transaction, clone: str, branch: str, texts: Iterable[str], now: int) -> None:
-    """Mark a branch's shared notes as removed, but mark those with these digests as present."""
+    """Record as removed a git branch's team-shared notes whose text hashes are not in `texts`."""
     sql = f"""UPDATE trusted_files SET gone_at = iif(digest IN {IDS}, NULL, ifnull(gone_at, :now))
         WHERE clone = :clone AND (branch = :branch OR digest IN {IDS})"""
     tx.run(sql, ids=texts, clone=clone, branch=text_hash(branch), now=now)

@@ -47,7 +47,7 @@ _ON_SHARED_SUBJECTS = """SELECT capsule FROM subjects
 
 
 def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
-    """Return which of these notes have a topic, supersede a note, or share a subject with one."""
+    """Return which of these notes might conflict with another, by a cheap test of the indexes."""
     sql = f"""SELECT id FROM state s WHERE id IN {IDS} AND ({_IS_VERSION} OR EXISTS (
         SELECT 1 FROM subjects own JOIN subjects other USING (names)
         WHERE own.capsule = s.id AND other.capsule <> s.id))"""
@@ -57,7 +57,7 @@ def suspects(tx: Transaction, numbers: Iterable[int]) -> set[int]:
 def newest_with(
     tx: Transaction, note: Capsule, now: int, other: Transaction | None = None, most: int | None = 5
 ) -> list[int]:
-    """Return the newest current notes that contradict `note` or are rival versions of it."""
+    """Return the newest current notes that contradict `note`, or share its topic or predecessor."""
     other = other or tx
     subjects = tx.rows("SELECT names, wording FROM subjects WHERE capsule = ?", (note.id,))
     fence = tx.reach if note.scope == "global" else Fence(note.project)
@@ -76,7 +76,8 @@ def newest_with(
 
 
 def _other_versions(tx: Transaction, number: int, fence: Fence, now: int) -> list[int]:
-    """Return a note's other current versions, unless the user has confirmed that both are true."""
+    """Return the other current notes that have a note's topic or replace the same earlier note."""
+    # Those that the user has confirmed to be true alongside it are left out.
     versions = tx.column(_OTHER_VERSIONS, id=number, fence=fence, now=now)
     return [other for other in versions if not review_candidates.both_hold(tx, number, other)]
 
@@ -123,5 +124,5 @@ def _contradicting(
 
 
 def _may_claim(note: Capsule) -> bool:
-    """Return whether to check a note for contradictions: it is neither corrupt nor a handoff."""
+    """Return whether a note can contradict others: it is not corrupt or a session handoff."""
     return not note.corrupt and note.attestation.origin != "handoff"

@@ -131,7 +131,7 @@ def _raise_stamp(tx: Transaction) -> None:
 
 
 def _refresh_state(tx: Transaction, numbers: list[int]) -> None:
-    """Recompute the `state` rows and counts of these notes, their versions and dependent tasks."""
+    """Recompute the cached status (`state` rows) and the counts of these and related notes."""
     numbers = tx.column(_WITH_PREDECESSORS, ids=numbers)
     facts = tx.named_rows(_FACTS, ids=numbers)
     is_current = topics.refresh(tx, numbers, facts)

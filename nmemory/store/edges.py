@@ -44,7 +44,7 @@ def standing(tx: Transaction) -> Iterator[Edge]:
 
 
 def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
-    """Return the ids of the records with an effective link of this kind to the note `to_id`."""
+    """Return the ids of the records with an unretracted link of this kind to the note `to_id`."""
     sql = f"SELECT from_id FROM edges e WHERE to_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1"
     return tx.column(sql, (to_id, kind))
 
@@ -52,7 +52,7 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
 def sources_by_target(
     tx: Transaction, kind: EdgeKind, to_ids: Sequence[int]
 ) -> dict[int, list[int]]:
-    """Map each of these notes to the ids of the records with an effective `kind` link to it."""
+    """Map each of these notes to the ids of the records with an unretracted `kind` link to it."""
     sql = f"""SELECT to_id, from_id FROM edges e
         WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
     by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}
@@ -62,7 +62,7 @@ def sources_by_target(
 
 
 def targets(tx: Transaction, kind: EdgeKind, from_id: int) -> list[int]:
-    """Return the notes to which `from_id` has an effective link of this kind, the newest first."""
+    """Return the notes to which `from_id` has an unretracted link of this kind, newest first."""
     sql = f"SELECT to_id FROM edges e WHERE from_id = ? AND kind = ? AND {IN_FORCE} ORDER BY 1 DESC"
     return tx.column(sql, (from_id, kind))
 
@@ -99,7 +99,7 @@ def mark_loops(tx: Transaction, changed: Sequence[Edge]) -> None:
 
 
 def rebuild(tx: Transaction) -> None:
-    """Count the edges and find their loops again, from the edges alone."""
+    """Recompute the saved count of links between notes, and the table of those that form cycles."""
     meta.put(tx, "edges", tx.value("SELECT count(*) FROM edges WHERE active"))
     for kind in _LOOPING_KINDS:
         sql = "SELECT from_id, to_id FROM edges WHERE kind = ? AND active ORDER BY stamp DESC"

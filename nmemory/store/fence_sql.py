@@ -7,7 +7,7 @@ from nmemory.store.transaction import Transaction
 
 
 class IndexedOrder(NamedTuple):
-    """An ORDER BY clause for the `state` table, and the three indexes that are sorted that way."""
+    """An SQL ORDER BY clause for notes, and the names of three indexes that are sorted that way."""
 
     by: str
     # The indexes that are in this order: over the store, by project, and for global scope.
@@ -15,13 +15,13 @@ class IndexedOrder(NamedTuple):
 
 
 def inside(fence: Fence) -> str:
-    """Return an SQL test that row `s` is in the given projects, or is global if that is allowed."""
+    """Return an SQL test that note `s` is in the projects a call may read, or global if allowed."""
     sql = in_project(fence)
     return f"({sql} OR s.scope = 'global')" if fence.with_global else sql
 
 
 def in_project(fence: Fence) -> str:
-    """Return an SQL test that row `s` has the given project or project prefix, ignoring scope."""
+    """Return an SQL test that note `s` is in a given project, or in one under a given prefix."""
     tests = []
     if fence.project is not None:
         tests.append("s.project = :project")

@@ -40,7 +40,7 @@ def muted(tx: Transaction) -> frozenset[int]:
 
 
 def triggers(tx: Transaction) -> list[tuple[int, str]]:
-    """Return (note number, text) for each `when` text, which makes the hook show that note."""
+    """Return (note number, phrase) for each phrase that shows a note when a command contains it."""
     sql = """SELECT l.capsule, j.value FROM labels l, json_each(l.value) j
         WHERE l.name = 'when' AND l.value <> ''"""
     return tx.rows(sql)
@@ -100,7 +100,7 @@ def deliveries(tx: Transaction) -> list[Delivery]:
 
 
 def turned_off(tx: Transaction) -> dict[str, int]:
-    """Return up to which instant the hooks are off, by the hash of a clone or of a remote."""
+    """Map the hash of each git clone or remote whose hooks are paused to when the pause ends."""
     return dict(tx.rows("SELECT substr(name, 11), value FROM meta WHERE name GLOB 'hooks_off *'"))
 
 
@@ -124,7 +124,7 @@ def record_run(tx: Transaction, host: str, now: int, project: str, newest: int |
 
 
 def newest(tx: Transaction) -> int:
-    """Return the highest note number. Numbers only grow, for merged notes too."""
+    """Return the number of the note last added to the store, or 0 if there is none."""
     return tx.value("SELECT max(id) FROM capsules") or 0
 
 
@@ -137,9 +137,9 @@ def newest_seen(tx: Transaction, host: str, project: str) -> int | None:
 def added_by_others(
     tx: Transaction, fence: Fence, now: int, after: int, client: str, most: int
 ) -> dict[int, str | None]:
-    """Map the newest current notes after `after` that other clients added to who added each.
+    """Map the current notes that other clients added after the note `after` to their authors.
 
-    The author is None for a note that a merge brought.
+    It gives the newest `most`. The author is None for a note merged in from another store.
     """
     sql = f"""SELECT s.id, iif(j.action = 'memory_merge', NULL, j.actor) AS author
         FROM state s NOT INDEXED CROSS JOIN journal j

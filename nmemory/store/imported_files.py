@@ -91,7 +91,7 @@ def put(tx: Transaction, file: ImportedFile) -> None:
 
 
 def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> set[int]:
-    """Return the notes imported from these watched files, or all, unless also stored directly."""
+    """Return the notes that only imports stored, from these files or else from any watched file."""
     origins = "(SELECT origin FROM imported_files)" if files is None else IDS
     sql = f"""SELECT s.id FROM imported i CROSS JOIN state s ON s.id = i.capsule
         CROSS JOIN attestations a ON a.id = s.attestation
@@ -100,7 +100,7 @@ def notes_of(tx: Transaction, files: Iterable[ImportedFile] | None = None) -> se
 
 
 def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]:
-    """Map each of these names to the note imported under it from the project's watched files."""
+    """Map names that notes have in a project's imported files, such as headings, to those notes."""
     names = {text_hash(key): key for key in keys}
     sql = f"""SELECT key, capsule FROM imported_files CROSS JOIN imported USING (origin)
         WHERE project = :project AND key IN {IDS}"""
@@ -109,7 +109,7 @@ def by_key(tx: Transaction, project: str, keys: Iterable[str]) -> dict[str, int]
 
 
 def with_state(tx: Transaction, numbers: Iterable[int], *, is_barred: bool) -> set[int]:
-    """Return which of these notes are archived, superseded or otherwise excluded, or which not."""
+    """Return which of these notes are hidden (as archived, say), or if not `is_barred`, visible."""
     sql = f"SELECT id FROM state WHERE id IN {IDS} AND (barred NOT NULL) = :is_barred"
     return set(tx.column(sql, ids=numbers, is_barred=is_barred))
 
@@ -143,16 +143,17 @@ def bar_lines(tx: Transaction, capsules: Iterable[int]) -> None:
 
 
 def is_from_import(tx: Transaction, capsule: int, label: str) -> bool:
-    """Return whether it was an import, and no caller, that last set a note's label."""
+    """Return whether a note's label, such as its kind, was last set by a file import."""
     sql = f"SELECT {_FROM_IMPORT} FROM labels l WHERE capsule = ? AND name = ?"
     return bool(tx.value(sql, (capsule, label)))
 
 
 def adopt(tx: Transaction, capsule: int, local_paths: Sequence[str] = ()) -> None:
-    """Start watching the Markdown files that a merged or upgraded note was imported from.
+    """Start watching for changes the Markdown files that a note was once imported from.
 
-    Another store can name only Markdown inside the repository. `local_paths` are those from which
-    this store imported the note. A kind that formats 1 and 2 only guessed is cleared.
+    It is for a note from another store, which can name only Markdown inside the repository, or
+    from an older format. `local_paths` are those from which this store imported the note. A kind
+    that formats 1 and 2 only guessed is cleared.
     """
     sql = f"""SELECT project, source, anchor, stamp FROM attestations
         JOIN capsules c ON c.id = capsule
@@ -198,7 +199,7 @@ def unfollow(tx: Transaction, runs: Iterable[str]) -> None:
 
 
 def cited_by_run(tx: Transaction, run: str, writer: str) -> list[int]:
-    """Return the notes that `writer` first added from the files watched since the import `run`."""
+    """Return the notes that `writer` created with anchors in files that the import `run` added."""
     sql = """SELECT DISTINCT a.capsule FROM imported_files f
         JOIN attestations a ON f.path LIKE '%' || rtrim(a.anchor, ':-0123456789')
         JOIN capsules c ON c.id = a.capsule AND c.project = f.project

@@ -19,7 +19,7 @@ from nmemory.store.transaction import IDS, Transaction
 
 
 class FileNote(NamedTuple):
-    """One note of an imported file: its note, its name there, and the file's path."""
+    """A note from an imported file: its number, the hash of its name there, and the file's path."""
 
     capsule: int
     # The hash of the note's name in its file, if it has one.
@@ -55,18 +55,18 @@ def files_holding(tx: Transaction, capsule: int) -> list[str | None]:
 
 
 def release(tx: Transaction, capsule: int) -> None:
-    """Record that no imported file holds a note now, so that one which later has it restores it."""
+    """Delete the records of which imported files hold a note, so a later import may restore it."""
     tx.run("DELETE FROM imported WHERE capsule = ?", (capsule,))
 
 
 def is_decided(tx: Transaction, kind: EdgeKind, from_id: int, to_id: int) -> bool:
-    """Return whether an edge stands or a caller retracted it, so that an import must not add it."""
+    """Return whether a link between two notes exists, or was retracted by a user or an agent."""
     edge = edges.get(tx, kind, from_id, to_id)
     return edge is not None and (bool(edge.active) or edge.origin == "manual")
 
 
 def retire(tx: Transaction, capsule: int, tier_stamp: str | None) -> None:
-    """Record that an import superseded a note, or archived it with this stamp."""
+    """Record that it was an import that superseded a note, or archived it at `tier_stamp`."""
     tx.put("retired_by_import", capsule=capsule, tier_stamp=tier_stamp)
 
 
@@ -77,7 +77,7 @@ def unretire(tx: Transaction, capsule: int) -> tuple[str | None] | None:
 
 
 def capsules_by_key(tx: Transaction) -> dict[int, list[int]]:
-    """Return the notes that any imported file holds, by the hash of their names in that file."""
+    """Map the hash of each name in an imported file, such as a heading, to the notes so named."""
     capsules = defaultdict(list)
     for key, capsule in tx.stream("SELECT key, capsule FROM imported WHERE key IS NOT NULL"):
         capsules[key].append(capsule)
@@ -217,7 +217,7 @@ def drop_attestations(tx: Transaction, uid: str, capsule: int) -> bool:
 
 
 def restore_files(tx: Transaction, capsule: int, former: BeforeImport) -> None:
-    """Restore the pre-import records of which files held a note and whether it was retired."""
+    """Undo an import's changes to the records of a note's files and of its archiving by import."""
     for table in ("imported", "retired_by_import"):
         tx.run(f"DELETE FROM {table} WHERE capsule = ?", (capsule,))
         named = [dict(zip(_SAVED[table], row, strict=True)) for row in former.rows[table]]

@@ -1,4 +1,4 @@
-"""Maintains the full-text index of notes, word frequencies, and the subjects of notes."""
+"""Maintains the full-text index of notes, word counts, and the index used to find conflicts."""
 
 import os
 from collections import Counter
@@ -105,7 +105,7 @@ def words_of(tx: Transaction, capsules: Iterable[int]) -> dict[int, list[str]]:
 def words_near(
     tx: Transaction, capsules: Iterable[int], sought: Collection[str]
 ) -> dict[int, tuple[list[str], int]]:
-    """Return each note's words and their count; of a huge one, only those near a sought word."""
+    """Map notes to (indexed words, word count), cutting huge ones to the parts near `sought`."""
     rows = tx.stream(f"SELECT id, c0 FROM search_content WHERE id IN {IDS}", ids=capsules)
     by_capsule = {}
     for capsule, text in rows:
@@ -135,7 +135,7 @@ def _passages(spaced: str, sought: Iterable[str]) -> list[str]:
 
 
 def similar(tx: Transaction, words: set[str], least: float = SIMILAR) -> list[tuple[int, float]]:
-    """Return the notes whose words nearly match this set, with scores, the most alike first."""
+    """Return (note, share of words in common) for near duplicates of a word set, the best first."""
     if not is_comparable(words):
         return []
     counts = frequencies(tx, words)
@@ -175,7 +175,7 @@ def any_of(choices: Iterable[Iterable[str]]) -> str:
 
 @lru_cache(maxsize=1 << 15)
 def _form(word: str) -> tuple[int, str]:
-    """Encode a word without its text: its stem's hash, then the letters to drop and to add."""
+    """Return the hash of a word's stem, and the change of ending that turns the stem into it."""
     word_stem = stem(word)
     if word_stem == word:
         return text_hash(word), ""

@@ -71,7 +71,7 @@ def verify(tx: Transaction, after: int = 0) -> tuple[int, int | None]:
 
 
 def out_of_band(tx: Transaction, after: int = 0) -> list[int]:
-    """Return the notes past a number whose text, or whose forgetting, no journal row records."""
+    """Return the notes after `after` that were written or erased with no audit journal entry."""
     sql = """SELECT id FROM capsules c WHERE id > ? AND NOT EXISTS (
             SELECT 1 FROM journal WHERE subject = 'cap-' || c.id AND iif(
                 typeof(c.content) = 'null',

@@ -47,7 +47,7 @@ def with_removed(tx: Transaction, capsule: int) -> dict[LabelName, Label]:
 
 
 def tied_places(tx: Transaction, capsule: int, attestation: Attestation) -> list[Attestation]:
-    """Return a note's extra anchors (its `also_at` label), each as a copy of `attestation`."""
+    """Return a provenance record for each extra place in the code that a note's `also_at` cites."""
     sql = "SELECT value FROM labels WHERE capsule = ? AND name = 'also_at'"
     return from_label(tx.value(sql, (capsule,)), attestation)
 

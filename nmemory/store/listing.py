@@ -56,7 +56,7 @@ def newest_first(
 
 
 def _scan(tx: Transaction, fence: Fence) -> str:
-    """Return `NOT INDEXED` if a filter over several projects has over 500 notes, or else ""."""
+    """Return the SQL hint `NOT INDEXED` if a query spans projects with over 500 notes, or ""."""
     return "NOT INDEXED" if (fence.prefix or fence.with_global) and total(tx, fence) > 500 else ""
 
 
@@ -109,7 +109,7 @@ class Briefing:
         return set(self._tx.column(sql, (kind,)))
 
     def holding(self, words: Iterable[str]) -> list[tuple[float, int, Kind]]:
-        """Return (-weight, number, kind) for the briefing's notes that have all these words."""
+        """Return (negated rank weight, number, kind) for current notes with all these words."""
         sql = f"""SELECT -weight, id, kind FROM search CROSS JOIN state s ON id = search.rowid
             WHERE search MATCH :words AND kind IN {IDS} AND {ELIGIBLE} AND {inside(self._fence)}"""
         query = index.all_of(words)

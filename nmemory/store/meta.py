@@ -29,7 +29,7 @@ def is_mirror(tx: Transaction) -> bool:
 
 
 def snapshots(tx: Transaction) -> dict[str, str]:
-    """Map each sync snapshot file that this store wrote to the store's own path at that time."""
+    """Map each file to which this store was exported for sync to where the store then was."""
     return dict(json.loads(get(tx, "snapshots") or "{}"))
 
 

@@ -40,7 +40,7 @@ def reading(path: str) -> Iterator[Transaction]:
 
 
 def keys(tx: Transaction, numbers: Iterable[int]) -> dict[str, int]:
-    """Return these notes' numbers by key, which is the same for a note in every store."""
+    """Map the key of each of these notes, a hash of its text and project, to its number."""
     return dict(tx.rows(f"SELECT key, id FROM capsules WHERE id IN {IDS}", ids=numbers))
 
 

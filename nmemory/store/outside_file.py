@@ -54,7 +54,7 @@ def upgraded(path: str, shown: str, ours: str) -> Iterator[tuple[str, int]]:
 
 
 def sort_of(path: str, shown: str) -> Sort:
-    """Return whether a file is a store, a mirror, an older mirror, empty, or not SQLite at all."""
+    """Classify a file as a store, a sync mirror (current or old format), empty, or not SQLite."""
     # SQLite is asked, since a plain open and close would drop this process's locks on a store.
     with translated(shown):
         size = os.path.getsize(path)
@@ -82,7 +82,7 @@ def verify(path: str, shown: str) -> None:
 
 
 def differing_records(path: str, ours: str, shown: str) -> dict[str, list[int]]:
-    """Return, by type, the numbers of a store's records that the store `ours` may lack."""
+    """Compare two store files, and return by type the first's records that `ours` may lack."""
     # It has its own connection, which ends before the merge writes: without a WAL, a reader of
     # `ours` would block the commit.
     with reading(path, shown) as tx:
