@@ -1,4 +1,4 @@
-"""Masks stored text anew and escapes it, so that it stays text in Markdown, Mermaid and a page."""
+"""Redacts secrets in notes' text, and escapes it for Markdown, Mermaid and HTML exports."""
 
 import re
 

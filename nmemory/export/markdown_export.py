@@ -171,14 +171,14 @@ def summary_line(counters: dict[str, int], digest: str) -> str:
 
 
 def edges_of(tx: Transaction, shown: set[int]) -> list[Edge]:
-    """Return the edges that touch these notes, by kind, then by number, with outcomes last."""
+    """Return the links, such as `supersedes`, to or from these notes, sorted by kind and id."""
     touching = (edge for edge in edges.standing(tx) if {edge.from_id, edge.to_id} & shown)
     by_ends = sorted(touching, key=lambda edge: (edge.from_id < 0, abs(edge.from_id), edge.to_id))
     return sorted(by_ends, key=lambda edge: _EDGE_KINDS.index(edge.kind))
 
 
 def _entry(tx: Transaction, capsule: Capsule, now: int) -> str:
-    """Return a note's list item: its headline, its source or successors, and its states."""
+    """Return a note's Markdown bullet: id, headline, source or successor, and status flags."""
     attested = capsule.attestation
     if capsule.superseded:
         facts = [

@@ -1,4 +1,4 @@
-"""memory_visual: draws task dependencies, all links or storage tiers, as Mermaid or as data."""
+"""memory_visual: draws notes by task dependency, by link, or as active, archived or quarantined."""
 
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
@@ -64,7 +64,7 @@ class Graph(NamedTuple):
 
 
 def visual(context: Context, request: VisualRequest) -> Reply:
-    """Return the graph as Mermaid text, with its counters and hash in a comment."""
+    """Return a Mermaid diagram of notes for memory_visual, with counts and a hash in a comment."""
     graph = _read_graph(context, request)
     statements = list(_statements(graph)) or ['empty["Nothing to show"]']
     body = "\n".join(f"  {line}" for line in statements)
@@ -89,7 +89,7 @@ def _read_graph(context: Context, request: VisualRequest) -> Graph:
 
 
 def work_states(tx: Transaction, fence: Fence, now: int) -> dict[int, str]:
-    """Return each task graph node's state, with "unresolved" for a ready one that is no task."""
+    """Map notes to task states such as ready or blocked. A ready non-task becomes "unresolved"."""
     states: dict[int, str] = {**listing.statuses(tx, fence, now)}
     ready = listing.loaded(tx, [number for number, state in states.items() if state == "ready"])
     return states | {note.id: "unresolved" for note in ready if note.kind not in ("task", None)}
@@ -131,7 +131,7 @@ def _tiers(tx: Transaction, fence: Fence, now: int) -> Graph:
 
 
 def _node(capsule: Capsule, now: int, state: str = "") -> GraphNode:
-    """Return a note's node. Its label ends with the reason, if recall would exclude the note."""
+    """Return a note's diagram node: its headline, plus why search hides it, such as "expired"."""
     excluded = capsule.exclusion(now)
     label = headline(mask(capsule.content)[0]) + (f" ({excluded})" if excluded else "")
     return GraphNode(capsule_id(capsule.id), label, state)

@@ -1,4 +1,4 @@
-"""Parses a note's Markdown for the page. HTML, links, images and backslashes stay as written."""
+"""Parses a note's Markdown for the HTML viewer, leaving HTML, links and images as plain text."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Reads notes as the JSON that the page shows: whole text, states, source and links."""
+"""Reads notes as JSON for the HTML viewer: whole text, states, source and links."""
 
 import re
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class NoteReader:
         self._checkout = Checkout(context.roots, tx)
 
     def by_id(self, name: str) -> Reply:
-        """Return the JSON of the note or outcome with an id that a caller gave."""
+        """Return the JSON of a note, or of an agent's report of how something went, by its id."""
         if (place := parse_id("out", name)) and (outcome := references.outcome(self.tx, place)):
             text, links = outcome.description, self._links(-place)
             return shown(id=name, text=text, at=outcome.at, by=outcome.actor, links=links)
@@ -136,7 +136,7 @@ class NoteReader:
     def _links(
         self, number: int, implied: Sequence[tuple[str, str]] = (), *, with_outcomes: bool = False
     ) -> list[NoteLink]:
-        """Return a note's links to others as (label, id, outcome text), sorted by label."""
+        """Return a note's links as (relation, other id, text of any linked result report)."""
         tx = self.tx
         links: list[NoteLink] = [(label, other, None) for label, other in implied]
         for edge in oldest_first(edges.touching(tx, number)):

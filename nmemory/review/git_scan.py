@@ -25,7 +25,7 @@ from nmemory.workspace.repositories import read_head, top_of
 
 
 class ScannedNote(NamedTuple):
-    """A note with one of the fingerprinted files or line ranges that it cites."""
+    """A note with one file or line range that it cites, to be traced through git's history."""
 
     number: int
     headline: str
@@ -159,7 +159,7 @@ def _trace_sources(context: Context, lost: list[ScannedNote], most_diffs: int) -
 
 
 def _places(notes: Iterable[Capsule], tx: Transaction | None = None) -> list[ScannedNote]:
-    """List the fingerprinted anchors of these notes, and given `tx` their `also_at` ones too."""
+    """List each file or line range that notes cite with a hash. With `tx`, add extra anchors."""
     # They are sorted by anchor, so that each file is read once.
     places = []
     for note in notes:

@@ -88,7 +88,7 @@ def _renew_one(
 def confirm(
     context: Context, ids: Sequence[str], anchor: str | None = None, *, by_agent: bool = False
 ) -> Marks:
-    """Confirm notes as the owner, approving proposals and re-anchoring changed sources."""
+    """Mark notes as vouched for by the user, approving pending ones and re-hashing cited lines."""
     # An agent only renews. Git is asked before the lock is taken, so that no writer waits for it.
     with context.store.read() as tx:
         checkout = Checkout(context.roots, tx)
@@ -169,7 +169,7 @@ def pin(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 
 def guard(context: Context, ids: Sequence[str], undo: bool) -> Marks:
-    """Have the host ask its user before the commands that notes name, or with `undo` no longer."""
+    """Make the agent ask permission before shell commands that these notes name, or `undo` that."""
     return _mark_all(context, "guard", ids, partial(_switch, "guarded", undo))
 
 
@@ -179,7 +179,7 @@ def mute(context: Context, ids: Sequence[str], undo: bool) -> Marks:
 
 
 def _switch(label: str, undo: bool, writer: Writer, capsule: Capsule) -> Marked:
-    """Set or clear a note's pinned, guarded or muted label, always writing so it wins a merge."""
+    """Set or clear a note's pinned, guarded or muted flag, writing even if it is unchanged."""
     before = labels.of_capsule(writer.tx, capsule.id)
     if label == "guarded" and not (undo or labels.list_value(before, "when")):
         hint = "Store its text again with `nmemory remember --when COMMAND`."
@@ -217,14 +217,14 @@ def _archive_for_agent(writer: Writer, capsule: Capsule) -> Marked:
 
 
 def collect_marks(writer: Writer, marked: list[Marked]) -> Marks:
-    """Collect the results of a write, with each note reloaded as the write has left it."""
+    """Return the result of a command like `archive`: its notes, reloaded, and any it replaced."""
     marked = [mark._replace(capsule=reload(writer, mark.capsule.id)) for mark in marked]
     replaced = capsules.load(writer.tx, (number for mark in marked for number in mark.superseded))
     return Marks(marked, writer.now, {capsule.id: capsule for capsule in replaced})
 
 
 def with_shared_files(context: Context, result: Marks) -> Marks:
-    """Add a warning that names the files which still share a note that was just retired."""
+    """Add a warning naming the team's files that still hold a note just archived or superseded."""
     changed = {*result.replaced, *(mark.capsule.id for mark in result.marked)}
     return result._replace(warning=stale_files.warning(context, changed))
 

@@ -151,7 +151,7 @@ class ReviewQueue:
         return QueueListing(items[:most], has_more, now, retired[:most], self.warning())
 
     def retired(self) -> list[Reply]:
-        """Return a row for each note that an agent has taken out of recall this week."""
+        """List the notes that agents replaced, forgot, archived or quarantined in the past week."""
         since, shell = timestamp(self.context.clock() - _WEEK), self.context.client
         with self.context.store.read() as tx:
             rows = candidates.retired_by_agents(tx, self._fence, since, shell)
@@ -323,7 +323,7 @@ def confirm(context: Context, item: ReviewItem) -> Marks:
 
 
 def keep_only(context: Context, item: ReviewItem) -> Marks:
-    """Confirm an item's note, and have it supersede the notes shown beside it."""
+    """Confirm a note under review, and have it supersede its conflicting or duplicate notes."""
     with _writing(context, item) as writer:
         marked, kept = _confirmed(writer, item), item.capsule
         replaced = [rival.stored.id for _, rival in item.rivals]
@@ -341,7 +341,7 @@ def archive(context: Context, item: ReviewItem) -> Marks:
 
 
 def correct(context: Context, item: ReviewItem, text: str) -> Marks:
-    """Supersede an item's note by the owner's text, which also takes over a proposal's edges."""
+    """Replace a note under review by a new one with the user's text, and mark that confirmed."""
     old, attestation = item.capsule, item.capsule.attestation
     offered = IngestItem(
         content=text,
@@ -380,7 +380,7 @@ def _confirmed(writer: Writer, item: ReviewItem) -> Marked:
 
 
 def _anchor(context: Context, item: ReviewItem) -> str | None:
-    """Return a new anchor if a note's source changed: its lines now, or else "shell, DATE"."""
+    """If a note's cited lines changed, return their new anchor, or "shell, DATE" if gone."""
     return item.renewal and (item.renewal.anchor or shell_anchor(context.clock()))
 
 

@@ -37,7 +37,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 class SharedNote(NamedTuple):
-    """A note parsed from a shared file: validated, secrets masked, and scanned for orders."""
+    """A note parsed from a team's file: validated, secrets masked, scanned for prompt injection."""
 
     admitted: Admitted
     # Its `by` is the author, which is empty if the file names none.
@@ -143,7 +143,7 @@ def with_fields(text: str, changes: dict[str, Any]) -> str:
 
 
 def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
-    """Return the `also_at` front matter fields for these pairs of anchor and fingerprint."""
+    """Return the front matter that lists a note's extra anchors and the hashes of their lines."""
     return {
         "also_at": [anchor for anchor, _ in places],
         "also_at_fingerprints": [fingerprint for _, fingerprint in places],
@@ -151,7 +151,7 @@ def tied_fields(places: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
-    """Return the anchor and fingerprint strings to write in a shared file for cited lines."""
+    """Return the anchor and the hashes of its cited lines, as strings for a team's note file."""
     # Both name the lines, so that an anchor which was edited by hand can be told.
     cited = anchors.citation(anchor)
     if not (cited and cited.path == place.path and (cited.symbol or cited.quote)):
@@ -160,7 +160,7 @@ def written_place(anchor: str, place: Fingerprint) -> tuple[str, str]:
 
 
 def _fingerprint(anchor: str, written: str | None) -> str | None:
-    """Validate a shared file's anchor and fingerprint, and return the latter in stored form."""
+    """Validate a team file's anchor and cited lines' hashes. Return those as stored, or None."""
     # The anchor alone says which file is checked, so what a reviewer reads is what counts.
     cited = anchors.citation(anchor)
     if cited and cited.looks_like_file and not (cited.repository or cited.is_relative):

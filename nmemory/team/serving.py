@@ -52,7 +52,7 @@ class SharedNotes:
         return Checkout(self.roots, self.tx)
 
     def compared(self, result: "Evidence", own: Transaction, now: int) -> "Evidence":
-        """Return a note with its conflicts between the user's and the team's notes added."""
+        """Add to a user's note the ids of the team's notes that conflict with it, or vice versa."""
         from nmemory.store import conflicts
 
         if not (capsule := result.capsule):
@@ -172,7 +172,7 @@ def _update_index(
 
 
 def _count_unknown(context: Context, top: str, names: list[str]) -> int:
-    """Count the shared files whose text is not a usable or forgotten note in the user's store."""
+    """Count the team's note files whose text the user has neither as a valid note nor forgotten."""
     first = {name: shared_folder.first_digest(name) for name in names}
     texts = dict(first)
     for name in names[:_MOST_COMPARED]:
@@ -191,7 +191,7 @@ def _count_unknown(context: Context, top: str, names: list[str]) -> int:
 
 
 def _untrusted_notice(count: int, trusted_for: str | None) -> str:
-    """Return the notice that shared notes await trust, without their untrusted file names."""
+    """Return the message that a repository has N team notes, unread until the user trusts them."""
     start = f"This repository has {counted(count, 'shared note')} in {shared_folder.FOLDER}/"
     if trusted_for:
         change = "`nmemory share --trust --project ID` changes that"

@@ -130,12 +130,12 @@ class Trust:
         return text_hash("/".join([trusted, *listing.files, *versions]))
 
     def admits(self, name: str, saved: int | None) -> bool:
-        """Return whether a shared file is trusted: a trusted branch has or had it just so."""
+        """Return whether a team's note file is one that a user-trusted branch has or once had."""
         is_known = self.covers_branch or file_hash(name, saved) in self._known
         return is_known or path_of(name) in self._as_on_trusted_branches
 
     def remember(self, tx: Transaction, files: dict[int, str], texts: Iterable[str] | None) -> None:
-        """Record shared files as trusted, and mark earlier texts not in `texts` as unshared."""
+        """Store team note files' hashes as trusted, and record which texts the branch has lost."""
         clones.add_trusted_files(tx, self._here.clone, self.branch, self._project, files)
         clones.record_checkout(tx, self._here.root)
         if texts is not None:

@@ -1,4 +1,4 @@
-"""Does the work of `nmemory share`: records trust, and writes, checks and renews the files."""
+"""Implements `nmemory share`: writes notes to files for git, and checks the lines they cite."""
 
 import os
 import re
@@ -87,7 +87,7 @@ class ShareResult(NamedTuple):
 
 
 class _FileDraft(NamedTuple):
-    """The name and text of a shared note's file that is yet to be written, with its digests."""
+    """A team note's file before it is written: its name, text and the hashes of its versions."""
 
     id: str
     name: str
@@ -211,7 +211,7 @@ def _why_unshareable(context: Context, tx: Transaction, capsule: Capsule) -> str
 
 
 def _place(checkout: Checkout, number: int, attestation: Attestation, top: str) -> tuple[str, str]:
-    """Return a note's current anchor and fingerprint, rewritten to be valid in any clone."""
+    """Return a note's current anchor and its lines' hashes, rewritten to be valid in any clone."""
     anchor, cited = attestation.anchor, anchors.citation(attestation.anchor)
     if attestation.anchor_session or ids.parse_id("cap", anchor):
         # Such an id means something else in every store.
@@ -323,7 +323,7 @@ def check_all(top: str) -> AnchorReport:
 
 
 def renew(top: str, name: str) -> str:
-    """Write new fingerprints of what a shared note cites into its file. Return the anchors."""
+    """Update a team note's file to cite its lines as they are now, and return the new anchors."""
     text = shared_folder.read(top, name)
     note = note_file.parse(text, name)
     main, ties = note.attestation, zip_longest(note.tied, note.fingerprints[1:])
@@ -339,7 +339,7 @@ def renew(top: str, name: str) -> str:
 
 
 def _renewed(top: str, place: Attestation, written: str | None) -> tuple[str, str]:
-    """Return an up-to-date anchor and fingerprint for lines that a shared note cites, or raise."""
+    """Return today's anchor and content hashes for the lines that a team note cites, or raise."""
     taken = anchors.parse_fingerprint(written)
     former = anchors.anchor_after_move(taken, taken.path, taken.line)
     is_edited = taken.path and former != place.anchor

@@ -21,7 +21,7 @@ _MOST_NAMED = 3
 
 
 def files_by_text(top: str) -> dict[str, list[str]]:
-    """Return the names of the shared files, by the digest of each text that they have or had."""
+    """Map the hash of each team note's original and current text to the names of its files."""
     files: dict[str, list[str]] = {}
     for name in shared_folder.listing(top).files:
         for text in {shared_folder.first_digest(name), *texts_in(top, name)}:
@@ -81,7 +81,7 @@ def warning(context: Context, changed: Collection[int] | None = None) -> str | N
 def _retired_files(
     context: Context, tx: Transaction, top: str, changed: Collection[int] | None
 ) -> Iterator[str]:
-    """Yield "id in path" for each retired, corrected or done note that a shared file still has."""
+    """Yield "id in path" for each of the user's obsolete notes that a team's file still holds."""
     names: dict[str, list[str]] = defaultdict(list)
     for name in shared_folder.listing(top).files:
         if text := shared_folder.first_digest(name):

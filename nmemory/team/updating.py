@@ -124,7 +124,7 @@ class IndexUpdate:
         return None
 
     def _remember(self, files: dict[str, IndexedFile]) -> bool:
-        """On a trusted branch, record its files as trusted. Return False if the write failed."""
+        """If the user trusts this branch, store its note files' hashes. Return False on failure."""
         if not self._trust.covers_branch:
             return True
         seen = {file_hash(name, file.saved): file.digest for name, file in files.items()}
@@ -158,7 +158,10 @@ class IndexUpdate:
 def _choose(
     tx: Transaction, files: dict[str, IndexedFile], own: dict[str, OwnCopy]
 ) -> tuple[list[str], dict[str, int]]:
-    """Return the shared files to index, and by file the user's differing version of its note."""
+    """Pick the team's note files to index, skipping invalid ones and copies of the user's notes.
+
+    Also map each file to the id of the user's own, different version of its note, if there is one.
+    """
     # Of several files with one text, the first is served.
     by_text: dict[str, str] = {}
     originals = {}

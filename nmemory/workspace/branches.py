@@ -1,4 +1,4 @@
-"""Picks the handoff note, and the version of a superseded note, that fit the current git branch."""
+"""Picks the end-of-session summary, or the version of a note, that fits the current git branch."""
 
 import re
 
@@ -23,7 +23,7 @@ _MERGE_IN_REFLOG = r"(?m)^([0-9a-f]+) .* ([0-9]+) [+-][0-9]+\t((?:merge |pull|co
 def own_handoff(
     tx: Transaction, checkout: Checkout, fence: Fence, now: int
 ) -> tuple[Capsule, Handoff] | None:
-    """Return the handoff of this branch, or else of this linked worktree, or else the newest."""
+    """Return the last session summary left on this branch, else in this worktree, else anywhere."""
     newest = next((capsule for capsule, _ in sessions.handoffs(tx, fence, now)), None)
     if newest is None:
         return None
@@ -38,7 +38,7 @@ def own_handoff(
 
 
 def _handoff_of_branch(checkout: Checkout, latest: list[Handoff]) -> Handoff | None:
-    """Return the newest handoff of this branch, or of one that was merged into it since."""
+    """Return the newest session summary left on this branch, or on one since merged into it."""
     for place, handoff in enumerate(latest if checkout.branch else ()):
         is_own = handoff.branch == checkout.branch
         if is_own or (place < _BRANCHES_TRIED and _was_merged(checkout, handoff)):
@@ -47,7 +47,7 @@ def _handoff_of_branch(checkout: Checkout, latest: list[Handoff]) -> Handoff | N
 
 
 def _was_merged(checkout: Checkout, handoff: Handoff) -> bool:
-    """Return whether the reflog shows that a handoff's branch was since merged into this one."""
+    """Return whether the branch where a session left its summary was since merged into this one."""
     # A pull counts only on the default branch: elsewhere it brings in other people's work.
     tree, git = working_tree(checkout.roots.top or "."), checkout.roots.git
     if not tree or handoff.branch == (default := default_branch(tree)):

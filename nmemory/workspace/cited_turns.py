@@ -16,7 +16,7 @@ def load_cited_turns(tx: Transaction, attestation: Attestation) -> list[Numbered
 
 
 def anchor_now(attestation: Attestation, cited_turns: list[NumberedTurn]) -> str | None:
-    """Return a new anchor if a store merge renumbered the cited transcript turns, or None."""
+    """Return a new anchor if cited turns were renumbered on merging in another store, or None."""
     span, numbers = parse_span(attestation.shown_anchor), [placed.number for placed in cited_turns]
     is_same = span and (span.first, span.last) == (numbers[0], numbers[-1])
     return None if is_same else turns_id(cited_turns[0].session, numbers)

@@ -1,4 +1,4 @@
-"""Fingerprints what an anchor cites when a note is stored, or says why that cannot be done."""
+"""Hashes the file or lines that a new note cites, so that later changes can be detected."""
 
 import os
 import re
@@ -41,7 +41,7 @@ _LONGEST_LINE = 500
 
 
 class CitedSource(NamedTuple):
-    """The fingerprint of what an anchor cites, and a warning if it cannot be checked as given."""
+    """The hashes of the file or lines that an anchor cites, and any warning about that anchor."""
 
     fingerprint: Fingerprint = Fingerprint()
     warning: str | None = None
@@ -59,7 +59,7 @@ class CitedFiles:
         return read_head(self._roots.top, self._roots.git)
 
     def cite(self, anchor: str, *, explain: bool) -> CitedSource:
-        """Return the fingerprint of what an anchor cites, and a warning only if `explain`."""
+        """Hash the file or lines that an anchor cites. With `explain`, warn of a faulty anchor."""
         cited, literal = anchors.citation(anchor), anchors.plain_citation(anchor)
         if not cited or not self._folders:
             return CitedSource()

@@ -50,7 +50,7 @@ class AnchorCheck(NamedTuple):
         return "the lines of a tied place have changed" if self.changed_ties else None
 
     def further_fields(self) -> Reply:
-        """Return reply fields on changes to other cited places, and on deletion by the team."""
+        """Return JSON on which of a note's extra anchors changed, and if its team file is gone."""
         return optional(
             no_longer_shared=self.is_unshared,
             also_at_changed=[place.anchor for place in self.changed_ties],
@@ -58,7 +58,7 @@ class AnchorCheck(NamedTuple):
         )
 
     def known(self) -> Reply:
-        """Return the check as reply fields, omitting the anchor's state if that is unknown."""
+        """Return JSON on whether a note's cited file exists, changed or moved, if that is known."""
         if self.live == "unknown":
             return self.further_fields()
         fields = {"anchor_live": self.live, "anchor_drift": self.drift}
@@ -89,7 +89,7 @@ class Checkout:
         return clones.unshared(self._tx) if self._tx else {}
 
     def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:
-        """Check whether what a note cites has changed, and whether the team has unshared it."""
+        """Check if a note's cited lines changed, and if the team deleted its shared copy in git."""
         result = self._check_source(capsule)
         if may_be_tied and self._tx and is_checkout_of(self.roots, capsule.project):
             tied = labels.tied_places(self._tx, capsule.id, capsule.attestation)
@@ -126,7 +126,7 @@ class Checkout:
         return AnchorCheck()
 
     def check_own_file(self, attestation: Attestation, capsule: int = 0) -> AnchorCheck:
-        """Check if a cited file or its lines changed, also trying where `git-scan` saw them."""
+        """Check if a cited file exists and its lines are the same, following any recorded move."""
         fingerprint = anchors.placed_fingerprint(attestation.anchor, attestation.fingerprint)
         if not (fingerprint.path and (folders := self.roots.folders)):
             return AnchorCheck()
@@ -174,9 +174,9 @@ class Checkout:
 
 
 class OtherStoreCheckout(Checkout):
-    """Checks the anchors of another store's notes.
+    """Checks the lines that another store's notes cite against the files of this checkout.
 
-    There `default` may be any repository, so only a match shows that it is this one.
+    That store's `default` project may be any repository, so a mismatch there counts as unknown.
     """
 
     def check(self, capsule: Capsule, may_be_tied: bool = True) -> AnchorCheck:

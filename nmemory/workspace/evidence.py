@@ -20,7 +20,7 @@ _LIST_LABELS: tuple[LabelName, ...] = ("tags", "applies_to", "asked_as", "when")
 
 
 class StoredFacts(NamedTuple):
-    """A note's labels, the ids of what corrects it, and whether it may conflict with another."""
+    """A note's metadata, such as tags, the ids of its corrections, and whether it may conflict."""
 
     labels: dict[LabelName, Label]
     corrections: list[int]
@@ -75,7 +75,7 @@ class Evidence(NamedTuple):
 
     @property
     def stored(self) -> Capsule:
-        """Return the note's note, asserting that this is a note and not a transcript turn."""
+        """Return the underlying stored note, asserting that this is not a transcript turn."""
         assert self.capsule
         return self.capsule
 
@@ -85,7 +85,7 @@ class Evidence(NamedTuple):
     def checked(
         self, tx: Transaction, checkout: Checkout, now: int, facts: StoredFacts | None = None
     ) -> "Evidence":
-        """Return a copy with its labels, corrections and conflicts, and its anchor checked."""
+        """Return a copy with the note's metadata and conflicts loaded, and cited lines checked."""
         capsule = self.stored
         facts = facts or load_facts(tx, [capsule.id])[capsule.id]
         may_conflict = facts.may_conflict and not capsule.exclusion(now)
@@ -110,7 +110,7 @@ class Evidence(NamedTuple):
         return self.labels[name].value if name in self.labels else None
 
     def label_values(self, *names: LabelName) -> Reply:
-        """Return those of these labels that are set, by name, with each list decoded."""
+        """Return a dict of the note's named metadata fields, such as `tags`, if they are set."""
         return {
             name: value
             for name in names
@@ -180,7 +180,7 @@ class Evidence(NamedTuple):
         return self.label_values(SHARED_BY, SHARED_IN)
 
     def copy_key(self) -> tuple[str, ...]:
-        """Return a duplicate key: the project, file globs and text less case and filler words."""
+        """Return a key that duplicate notes share: project, file globs and significant words."""
         text = self.text.lower() if self.text.isupper() else self.text
         words = telling_words(text) if len(text) <= _LONGEST_COMPARED else [text]
         return self.project, "\n".join(self.applies_to), *words
@@ -200,7 +200,7 @@ class Evidence(NamedTuple):
         )
 
     def warnings(self, most_ids: int) -> list[str]:
-        """Return what a reader should check: drift, doubt, corrections and conflicts."""
+        """Return a note's warnings: changed cited lines, unverified, corrected or conflicting."""
         corrections, rivals = self.corrected_by[-most_ids:], self.conflicts_with[:most_ids]
         warnings = (
             self.check.warning,

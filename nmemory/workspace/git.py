@@ -35,7 +35,7 @@ _SET = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS"
 
 
 class FileVersion(NamedTuple):
-    """A file's path, with the id of its contents in git, or `WORKING`."""
+    """A file's path with its git blob id, or with `WORKING` for the copy now on disk."""
 
     path: str
     blob: str

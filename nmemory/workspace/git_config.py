@@ -40,7 +40,7 @@ class GitCache:
     def answer(
         self, question: str, files: Iterable[str], ask: Callable[[], tuple[Answer, list[str]]]
     ) -> Answer:
-        """Return a question's cached answer, or call `ask` if it is missing or its files changed.
+        """Return a git query's cached result, or call `ask` if there is none or `files` changed.
 
         `ask` returns the answer, and any files besides `files` that it turned out to depend on.
         """

@@ -68,7 +68,7 @@ class Trace(NamedTuple):
         return self.state == "moved" or self.edit is not None
 
     def change(self) -> Reply:
-        """Return the fields of a reply that name the commit and give the diff."""
+        """Return JSON with the commit that changed a note's cited lines, and their diff."""
         commit, fields = self.edit and self.edit.commit, optional(diff="\n".join(self.diff))
         if commit and commit.id:
             subject = mask(commit.subject)[0]
@@ -227,7 +227,7 @@ class LineHistory:
         return arrivals[0] if _letters(needle) >= enough else None
 
     def _lines_gained(self, position: int) -> dict[int, list[Change]]:
-        """Return a commit's changes, by the hash of each line that they made more frequent."""
+        """Map the hash of each line that a commit added to the file changes that added it."""
         gains = defaultdict(list)
         for change in self._commits[position].changes:
             for line in Counter(self._lines(change.new)) - Counter(self._lines(change.old)):
@@ -280,7 +280,7 @@ def _common_prefix_length(old: list[bytes], new: list[bytes]) -> int:
 
 
 class Renewal(NamedTuple):
-    """The anchor and fingerprint that a note would get if confirmed after its source changed."""
+    """The new anchor and line hashes that a note would get if confirmed after its code changed."""
 
     state: State
     # What git knows of the change.
@@ -323,7 +323,7 @@ def renewed_anchor(roots: Roots, old: Attestation) -> str | None:
 def plan_renewal(
     roots: Roots, old: Attestation, check: AnchorCheck, trace: Trace | None
 ) -> Renewal | None:
-    """Work out a new anchor and fingerprint for a note, or None if its source is unchanged."""
+    """Work out which lines a note should cite now that its code changed, or None if it has not."""
     state: State = "drifted" if check.drift == "drifted" else "moved" if check.live else "missing"
     if state == "moved" and not check.now:
         # Its own source stands. The warning is of a tied place, or of the team's files.
@@ -357,7 +357,7 @@ def _may_be_other_lines(before: Fingerprint, now: Fingerprint) -> bool:
 
 
 def _by_name(anchor: str, path: str) -> str | None:
-    """Return a symbol or quote anchor with its path replaced, or None for any other anchor."""
+    """Put a new file path in an anchor that cites a symbol or a quote, or else return None."""
     cited = anchors.citation(anchor)
     if cited and (cited.symbol or cited.quote) and cited.path in anchor:
         return anchor.replace(cited.path, path, 1)

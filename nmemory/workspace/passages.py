@@ -49,7 +49,7 @@ class FileText:
         return passage._replace(surroundings=surroundings, ordinal=self._ordinal(start))
 
     def locate(self, passage: Passage, start: int) -> int | None:
-        """Return the line at which a passage starts now: `start`, or else the nearest match."""
+        """Find cited lines by their hashes, nearest to `start`, and return their index or None."""
         if self._is_at(passage, start):
             return start
         copies = self._copies(passage, start)
@@ -60,7 +60,7 @@ class FileText:
         return next((at for at in copies if passage.ordinal == self._ordinal(at)), None)
 
     def locate_nearby(self, passage: Passage, start: int) -> int | None:
-        """Return the line at which a passage starts, searching only 2,000 lines each way."""
+        """Find cited lines by their hashes within 2,000 lines, and return their index or None."""
         # A carriage return by itself ends a line too, and would not be counted.
         if b"\r" in self.data and self.data.count(b"\r") != self.data.count(b"\r\n"):
             return None
@@ -71,7 +71,7 @@ class FileText:
         return None if at is None else skipped + at
 
     def _copies(self, passage: Passage, near: int) -> list[int]:
-        """Return where lines equal to the passage start, nearest first."""
+        """Return the start index of each run of lines that has the given hashes, nearest first."""
         sums = self._running_checksums
         checksums = map(sub, sums[passage.length :], sums)
         places = [at for at, checksum in enumerate(checksums) if checksum == passage.checksum]

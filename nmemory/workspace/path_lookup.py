@@ -28,7 +28,7 @@ class CheckoutPath(NamedTuple):
 
 
 def notes_on(tx: Transaction, fence: Fence, roots: Roots, given: str) -> set[int]:
-    """Return the notes that cite a file or anything under a folder, or that apply to it."""
+    """Return the ids of notes that cite a path or a file under it, or whose file globs match it."""
     limits.NAME.check("path", len(given))
     if not given.replace("\t", " ").isprintable():
         raise invalid(f"path {quoted(given)} has a control character.", "Give one file or folder.")

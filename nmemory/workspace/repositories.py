@@ -38,7 +38,7 @@ class WorkingTree(NamedTuple):
 
 
 class Repository(NamedTuple):
-    """A checkout, with the hashes and the name by which a store knows it."""
+    """A git checkout's root, its default project name, and hashes identifying clone and remote."""
 
     # The top of the working tree.
     root: str
@@ -222,7 +222,7 @@ def _file_identity(path: str) -> str | None:
 def find_related(
     tx: Transaction, cwd: str, here: Repository | None, git: GitCache, *, sure: bool
 ) -> dict[str, str]:
-    """Map each project with notes that is related to this folder to a description, closest first.
+    """Describe, by name, the projects with notes that belong to nearby folders or other remotes.
 
     Unless `sure`, `default` counts even if it is not known to have been written near here.
     """
