@@ -81,7 +81,7 @@ def read_settings(
 def resolve(
     settings: Settings, here: Repository | None, bound: str | None
 ) -> tuple[str, Fence, Roots]:
-    """Return the project to write to, the projects to read, and the folders that anchors start in.
+    """Return the project to write to, the projects to read, and the base folders of cited paths.
 
     This is the one rule of scope: a project, named or found, confines a call to itself and the
     global notes. The hook always has one, since it speaks unasked.
@@ -153,7 +153,7 @@ class Context(NamedTuple):
         return _variable(self.environ, name)
 
     def fence(self, project_id: str | None, project_prefix: str | None) -> Fence:
-        """Return a filter for the project or prefix that a call names, or else the default one."""
+        """Return a filter on which projects' notes to read: those named, or else the default."""
         if project_id is None and project_prefix is None:
             return self.default_fence
         if project_prefix is not None and (not project_prefix.strip() or project_prefix[-1] == "/"):
@@ -163,7 +163,7 @@ class Context(NamedTuple):
 
     @contextmanager
     def read(self, fence: Fence | None = None) -> Iterator[Transaction]:
-        """Yield a read transaction in which ids resolve only in the given or default projects."""
+        """Yield a read transaction that finds notes by id only in the projects a call may read."""
         with self.store.read() as tx:
             tx.reach = fence or self.default_fence
             yield tx
@@ -188,11 +188,11 @@ class Context(NamedTuple):
         return _WENT_TO_DEFAULT if self.outside_folder else None
 
     def read_warning(self, tx: Transaction, fence: Fence) -> str | None:
-        """Return a warning if the project being read is unknown, or is empty but has a relative."""
+        """Return a warning if the project searched is unknown, or its notes may be in another."""
         return self.related_notice(tx) if fence.may_be_new else fence_sql.unknown_project(tx, fence)
 
     def related_notice(self, tx: Transaction, *, sure: bool = False) -> str | None:
-        """Return advice to switch to a related project if the detected one is empty, or None."""
+        """If this folder's project has no notes, return advice naming one that may hold them."""
         is_auto = self.repository or self.outside_folder
         if not (is_auto and self.cwd) or fence_sql.total(tx, Fence(self.project)):
             return None
@@ -204,7 +204,7 @@ class Context(NamedTuple):
         )
 
     def as_import(self) -> "Context":
-        """Return this context with an id under which its writes can be undone together."""
+        """Return a copy of this context that tags its writes as one import, to allow an undo."""
         return self._replace(import_id=self.import_id or IMPORT_MARK + os.urandom(4).hex())
 
     def on(self, store: Store) -> "Context":
@@ -224,7 +224,7 @@ class Connection:
         self._first_repository = find_repository(settings.cwd, self._git) if settings.cwd else None
 
     def context(self, client: str | None = None) -> Context:
-        """Return the context of one call. The project is looked up anew, as it can be rebound."""
+        """Build the store, project and checkout for one tool call, looking the project up anew."""
         settings, here, bound, has_new_remote = self.settings, self._first_repository, None, False
         is_auto = settings.project == AUTO
         # Only a server lives long enough for its repository to change.

@@ -84,7 +84,7 @@ def run_forget(command: Command) -> int:
 
 
 def _plan_by_text(tx: Transaction, text: str) -> ForgetPlan:
-    """Plan to erase the allowed projects' records that hold a text, and warn of other matches."""
+    """Return the records in the chosen projects that contain a text, as a plan for erasing them."""
     if not fold(text):
         raise invalid("--matching has nothing to look for.", "Give a word of the text.")
     notes, records, kept = stored_texts.holding(tx, text)
@@ -99,7 +99,7 @@ def _plan_by_text(tx: Transaction, text: str) -> ForgetPlan:
 
 
 def _plan_by_filters(context: Context, tx: Transaction, options: Namespace) -> ForgetPlan:
-    """Plan to erase what --project, --since and --until select, sparing global notes."""
+    """Return a plan to erase notes by project and date, except notes common to all projects."""
     # Global capsules of other projects are visible from here, but not this project's to erase.
     fence, now = Fence(context.project), context.clock()
     first = parse_bound("--since", options.since, now).first if options.since else -(1 << 62)

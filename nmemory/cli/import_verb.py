@@ -135,7 +135,7 @@ class _GuidedImport:
         return True
 
     def _ask(self, chosen: Sources) -> Sources:
-        """Ask what to import. Return `chosen` for yes, nothing for no, or the sources picked."""
+        """Ask the user which of the sources found to import, and return all, some or none."""
         if not (self._command.is_drawn and sys.stdin.isatty()):
             hint = "Add --yes for all that is listed, or run `nmemory import PATH` for a part."
             raise NMemoryError("unconfirmed", "Nothing was imported: there is no terminal.", hint)

@@ -108,7 +108,7 @@ class Command(argparse.ArgumentParser):
         return self.options
 
     def request(self, request_type: type[_Request], **fields: object) -> _Request:
-        """Build a tool's request from `fields` and the parsed options that match its fields."""
+        """Build a tool's argument object from the parsed command-line options, plus `fields`."""
         given = {
             name: value
             for name, value in vars(self.options).items()

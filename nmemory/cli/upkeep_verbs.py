@@ -46,7 +46,7 @@ def run_check(command: Command) -> int:
 
 
 def _context_for_check(db: str | None, project: str | None) -> Context:
-    """Return a context for the named project, else the detected one if it has notes, or default."""
+    """Open the store for `nmemory check`, in the named or detected project, or else `default`."""
     settings = read_settings(db, project, "shell")
     connection = Connection(settings, "visit")
     # If the store is too damaged to give the project, the check itself will report that.

@@ -63,7 +63,7 @@ def entry_point(verb: str | None) -> Callable[[list[str]], int | None]:
 
 
 def load(module: str) -> ModuleType:
-    """Import a module with garbage collection off: an import makes many objects and no garbage."""
+    """Import a module by name and return it, pausing garbage collection to start faster."""
     gc.disable()
     try:
         return import_module(module)

@@ -1,4 +1,4 @@
-"""Makes one note replace another, passing on the old one's labels, topic and task edges."""
+"""Makes one note replace another, which passes on its kind, tags, topic and task dependencies."""
 
 import json
 from functools import partial
@@ -20,7 +20,7 @@ _FROM_THE_FILE = ("kind", "tags", "applies_to")
 
 
 def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> None:
-    """Record that `new` supersedes `old`, and give it the labels and task edges that it lacks."""
+    """Record that note `new` replaces `old`, and pass on its kind, tags and task dependencies."""
     writer.relate("supersedes", new, old, imported=imported)
     # A proposal's edge waits too, and its approval calls this again.
     if not proposals.waits(writer.tx, new):
@@ -28,7 +28,7 @@ def supersede(writer: Writer, new: int, old: int, *, imported: bool = False) -> 
 
 
 def inherit_late(writer: Writer, new: Capsule, old: Capsule) -> list[int]:
-    """Pass a superseded note's labels and task links on to a successor that was already stored.
+    """Pass a replaced note's kind, tags and task dependencies to an existing successor note.
 
     Its latest version inherits. Return the other versions of a topic that this replaces.
     """
@@ -56,14 +56,14 @@ def take_back_labels(writer: Writer, new: Capsule, old: Capsule) -> None:
 
 
 def call_off(writer: Writer, capsule: Capsule) -> None:
-    """Retract a note's `supersedes` links if it is not valid yet, so the old note stays current."""
+    """Cancel a future-dated note's replacement of older notes, so that those stay current."""
     if capsule.exclusion(writer.now) == "not_yet_valid":
         for old in edges.targets(writer.tx, "supersedes", capsule.id):
             writer.relate("supersedes", capsule.id, old, active=False)
 
 
 def require_lasting_heir(writer: Writer, new: int, replaced: int) -> None:
-    """Raise if an active constraint was just superseded by a note that is hidden or will expire."""
+    """Raise if a note of kind `constraint` was replaced by one that recall hides or will hide."""
     old = capsules.get(writer.tx, replaced)
     if not old or old.kind != "constraint" or old.tier != "active" or old.falsified:
         return
@@ -102,7 +102,7 @@ def _inherit(writer: Writer, new: int, old: int, imported: bool = False) -> None
 
 
 def _inherited_value(old: Label, own: Label | None) -> str | None:
-    """Return the value that a note inherits for a label of the note it replaces, or None."""
+    """Return the value of an attribute, such as tags, that a replacing note inherits, or None."""
     rule = LABELS[old.name]
     if own is None:
         return old.value if rule.inherited else None
@@ -118,7 +118,7 @@ def _inherited_value(old: Label, own: Label | None) -> str | None:
 def current_version(
     writer: Writer, project: str, topic: str | None, scope: str | None = None
 ) -> int | None:
-    """Return the number of a topic's current note, which a new version would supersede."""
+    """Return the number of the note that is current under a topic name in a project, or None."""
     if topic is None:
         return None
     derived.settle(writer.tx)
@@ -126,7 +126,7 @@ def current_version(
 
 
 def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
-    """Make a note supersede the other current notes of its topic, and return their numbers."""
+    """Make a note replace all others filed under the same topic name, and return their numbers."""
     # This is also the way back to an earlier text, which time may have moved to the archive.
     tx = writer.tx
     own_labels = labels.of_capsule(tx, number)
@@ -151,7 +151,7 @@ def lead_topic(writer: Writer, number: int, project: str) -> list[int]:
 
 
 def make_current_again(writer: Writer, returning: int, replaced: int) -> None:
-    """Retract the links by which `replaced` and its earlier versions supersede note `returning`."""
+    """Revive old note `returning`: undo its replacement by `replaced` or its earlier versions."""
     # Otherwise an old text that is stored again in place of a later version would close a loop.
     tx = writer.tx
     successors = edges.sources(tx, "supersedes", returning)
@@ -190,7 +190,7 @@ def why_hidden(writer: Writer, number: int) -> str | None:
 
 
 def proposal_warning(number: int) -> str:
-    """Return the message that tells a caller that a note is only a proposal."""
+    """Return the warning that a new note stays out of recall until the store's owner approves."""
     name = capsule_id(number)
     return (
         f"{name} is a proposal. Recall leaves it out, and it changes no other note, "
@@ -203,7 +203,7 @@ def _latest_version(tx: Transaction, number: int) -> int:
 
 
 def _take_place_in_graph(writer: Writer, new: int, old: int) -> None:
-    """Copy the old note's `blocks` links, and the links that mark it done, to its successor."""
+    """Copy a replaced task's dependencies, and the links that show it done, to the new note."""
     # It does not witness what the old one witnessed: the correction may say that the work failed.
     for edge in edges.touching(writer.tx, old):
         if edge.kind == "blocks" or (edge.kind == "witnesses" and edge.to_id == old):

@@ -16,7 +16,7 @@ from nmemory.text.words import fold
 
 
 def all_private_error(name: str) -> NMemoryError:
-    """Return the error for an argument that is empty once its private blocks are dropped."""
+    """Return the error for an argument that is all inside `<private>` tags, so cannot be stored."""
     message = f"{name} holds nothing but <private> text, which is never stored."
     hint = "Leave it out, or put the tags around only the private part."
     return invalid(message, hint)
@@ -74,7 +74,7 @@ class Fields:
         return {name: value for name, value in stored if value is not None}
 
     def stored_label(self, name: LabelName, value: str) -> str:
-        """Validate a label's value that came from another store, and mask its secrets."""
+        """Validate a note's attribute, such as its tags, from another store, and mask secrets."""
         if value == NO_LABEL:
             return value
         if LABELS[name].items:
@@ -83,7 +83,7 @@ class Fields:
         return self._label(name, value) or value
 
     def _label(self, name: LabelName, value: Any) -> str | None:
-        """Validate and mask a label's value, and return the text to store: JSON for a list."""
+        """Validate a note's attribute, such as tags, mask its secrets, and return it as text."""
         rule = LABELS[name]
         if rule.choices:
             return str(value).lower()
@@ -100,7 +100,7 @@ class Fields:
 
 
 def _check_trigger(text: str) -> None:
-    """Raise if a `when` trigger phrase is too short, too long, not one line, or holds a secret."""
+    """Raise if a phrase meant to bring up a note is too short or long, multiline or a secret."""
     limits.TRIGGER.check("One of when", len(text))
     if sum(map(str.isalnum, text)) < 2 or not text.isprintable():
         problem = "must be one line, with two letters or digits at least"

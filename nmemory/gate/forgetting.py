@@ -16,7 +16,7 @@ from nmemory.system import scratch
 
 
 def forget_capsules(writer: Writer, notes: list[Capsule], mode: ForgetMode, reason: str) -> None:
-    """Replace notes by tombstones. A `redacted` one keeps the source and the anchor."""
+    """Erase notes, leaving a record of when and why. Mode `redacted` keeps source and anchor."""
     key, tombstones = hmac_key(writer.context), {}
     for note in notes:
         kept = note.attestation if mode == "redacted" else None
@@ -59,7 +59,7 @@ def forget_summary(writer: Writer, number: int, reason: str) -> bool:
 
 
 def forget_text(writer: Writer, record: StoredText, mode: ForgetMode, reason: str) -> None:
-    """Remove the text of a turn, a summary, an alias, an outcome or a preference."""
+    """Erase a transcript message, session summary, search synonym, work report or preference."""
     if record.type == "summary":
         forget_summary(writer, record.number, reason)
     elif record.type == "alias":
@@ -80,7 +80,7 @@ def content_hmac(key: bytes, number: int, content: str) -> str:
 
 
 def hmac_key(context: Context) -> bytes:
-    """Return NMEMORY_HMAC_KEY, or else the key in a file beside the store, made on first use.
+    """Return the secret for hashing erased text: NMEMORY_HMAC_KEY, or a file made on first use.
 
     Call it inside a write: the lock is what keeps two processes from making two keys.
     """

@@ -1,4 +1,4 @@
-"""Stores a validated note, or renews it if its text is known, with hashes of the lines it cites."""
+"""Stores a validated note with hashes of the code it cites, or updates one with the same text."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from nmemory.workspace.drift import Checkout, is_checkout_of
 def new_attestation(
     writer: Writer, project: str, source: str, anchor: str, origin: Origin
 ) -> tuple[Attestation, str | None]:
-    """Build a note's source record, with a hash of what its anchor cites now, and any warning."""
+    """Return a new record of a note's source, anchor and cited code's hash, and any warning."""
     attestation = Attestation(
         source=source,
         anchor=anchor,
@@ -162,7 +162,7 @@ def _session_for(writer: Writer, admitted: Admitted, repeatable: bool) -> int | 
 
 
 def _find_known(writer: Writer, admitted: Admitted) -> tuple[int | None, int | None]:
-    """Return the number of the note with this text, as (live, removed by an undone import).
+    """Find a note by text. Return (number, None), or (None, number) if its import was undone.
 
     Raise if the text was forgotten, or is wanted local-only after it has been shared.
     """
@@ -299,7 +299,7 @@ def _fingerprinted_places(
 
 
 def renew_places(writer: Writer, number: int, project: str, attestation: Attestation) -> str | None:
-    """Hash a note's changed extra anchors (`also_at`) anew. Return a warning of any not found."""
+    """Rehash the changed code at a note's extra anchors. Return a warning if any is not found."""
     old = labels.tied_places(writer.tx, number, attestation)
     if not (old and is_checkout_of(writer.context.roots, project)):
         return None

@@ -1,4 +1,4 @@
-"""Checks, masks and stores the turns of a session, from a caller or an imported transcript."""
+"""Validates the messages of a session's transcript, masks their secrets, and stores them."""
 
 import os
 from collections.abc import Iterable
@@ -86,7 +86,7 @@ def import_session(
 
 
 def fingerprint(tx: Transaction, anchor: str) -> str | None:
-    """Return the uids of the turns that an anchor such as `sess-3:4-6` cites, if all exist."""
+    """Return the unique ids of the transcript messages that an anchor cites, as text, or None."""
     span = parse_span(anchor)
     if span is None or span.last is None or span.last > turns.count(tx, span.session):
         return None

@@ -1,4 +1,4 @@
-"""Writes and undoes the owner's approvals and confirmations of notes, and renews their anchors."""
+"""Records or undoes a user's approval or confirmation of a note, and rehashes its cited code."""
 
 from nmemory.gate import corrections
 from nmemory.gate.storing import new_attestation, renew_places
@@ -11,13 +11,13 @@ from nmemory.store.review_candidates import GUESSED
 
 
 def approve(writer: Writer, proposal: Capsule) -> list[int]:
-    """Approve a proposed note, activate its pending links, and return the notes it supersedes."""
+    """Accept a note that awaited approval, apply its links, and return the notes it replaces."""
     writer.label(proposal.id, {"approved": "true"})
     return carry_out(writer, proposal, proposals.waiting_edges(writer.tx, proposal.id))
 
 
 def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
-    """Record a proposal's pending links from note `start`, and return the notes it supersedes."""
+    """Create a note's links that were held for approval, and return the notes that it replaces."""
     replaced = []
     for edge in wanted:
         if edge.to_id == start.id:
@@ -33,7 +33,7 @@ def carry_out(writer: Writer, start: Capsule, wanted: list[Edge]) -> list[int]:
 
 
 def confirm(writer: Writer, number: int) -> None:
-    """Mark a note as confirmed by the owner, and its evidence as observed if it was a guess."""
+    """Record that the user vouches for a note. If it was marked a guess, mark it as observed."""
     changes = {"confirmed": "true"}
     evidence = labels.of_capsule(writer.tx, number).get("evidence_state")
     if evidence and evidence.value in GUESSED:
@@ -80,5 +80,5 @@ def take_back(writer: Writer, capsule: Capsule) -> list[str]:
 
 
 def _origin_after(attestation: Attestation) -> Origin:
-    """Return the origin for a note's renewed source record: "import" if it was, else "direct"."""
+    """Return how a re-anchored note counts as stored: still "import" if imported, else "direct"."""
     return "import" if attestation.origin == "import" else "direct"

@@ -85,7 +85,7 @@ class Writer:
     def put_edge(
         self, kind: EdgeKind, start: int, end: int, active: bool, origin: EdgeOrigin
     ) -> None:
-        """Write a link between notes as given, with no special rules for imports or proposals."""
+        """Write the row of a link between two notes, active or retracted, with no checks."""
         edges.put(self.tx, Edge(start, kind, end, active, origin, self.by, self.at, self.stamp()))
 
 
@@ -130,7 +130,7 @@ def write_in_steps(
 def write_step(
     context: Context, action: str, write: Callable[[Writer, int], None], parts: range
 ) -> range:
-    """Call `write` for parts in one transaction until its time is up. Return the parts left."""
+    """Write a long job's parts in one transaction up to a time limit, and return those left."""
     left = parts
     with writing(context, action) as writer:
         began = time.monotonic()

@@ -100,7 +100,7 @@ def parse_fingerprint(stored: str | None) -> Fingerprint:
 
 
 def is_same(one: str | None, other: str | None) -> bool:
-    """Return whether two stored hashes of cited code are equal, ignoring the neighbouring lines."""
+    """Return whether two stored hashes are of the same cited code, whatever lines surround it."""
     return re.sub("__[0-9a-f]+", "", one or "") == re.sub("__[0-9a-f]+", "", other or "")
 
 

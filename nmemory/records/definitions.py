@@ -20,7 +20,7 @@ FORGOTTEN = "[forgotten]"
 
 
 class Role(NamedTuple):
-    """How a field is validated, masked, erased and sent to other stores."""
+    """The rule for a record's field: how it is validated, cleared of secrets, erased and synced."""
 
     # text: secrets are masked. label: treated as its label's rule says. value: only checked.
     # stamp: orders changes. reference: names another record. local: never leaves this store.
@@ -93,7 +93,7 @@ LabelName = str
 
 
 class LabelRule(NamedTuple):
-    """The rule for one of a note's labels: its allowed values, its limits and its inheritance."""
+    """The allowed values of a note's attribute, such as tags, and whether a successor gets it."""
 
     choices: tuple[str, ...] = ()
     # If set, the label is a JSON list of this many texts at most.
@@ -140,7 +140,7 @@ IMPORT_UNDONE = "its import was taken back"
 
 
 def label_problem(name: LabelName, value: str) -> str:
-    """Return why a value cannot be stored under a label, or "" if it can."""
+    """Return why a value is invalid for a note's attribute, such as kind or tags, or else ""."""
     rule = LABELS[name]
     if value == NO_LABEL:
         return ""
@@ -155,7 +155,7 @@ def label_problem(name: LabelName, value: str) -> str:
 
 
 class CapsuleRecord(NamedTuple):
-    """What is fixed about a capsule when it is first stored. A forgotten one has no content."""
+    """A note's stored row, with what never changes, such as its text (until erased) and project."""
 
     key: Hex
     project: KeptText
@@ -203,7 +203,7 @@ class Label(NamedTuple):
 
 
 class Tombstone(NamedTuple):
-    """What a forgotten note leaves. Only a redacted one keeps its source and anchor."""
+    """The record of when and why a note was erased. Mode `redacted` keeps its source and anchor."""
 
     mode: ForgetMode
     at: Time
@@ -219,7 +219,7 @@ class Tombstone(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """A typed link, such as `supersedes` or `blocks`, from a note or an outcome to a note."""
+    """A typed link, such as `supersedes` or `blocks`, to a note from another or a work report."""
 
     # A capsule's number, or an outcome's number negated.
     from_id: Annotated[int, Role("reference", "a key", target="node", sent_as="start")]
@@ -279,7 +279,7 @@ class Turn(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A record of an observed result of some work and who reported it, perhaps tied to a note."""
+    """An agent's or person's report of how some work turned out, perhaps tied to a note."""
 
     uid: Hex
     description: StubbedText
@@ -354,7 +354,7 @@ class Capsule(NamedTuple):
         return EXPIRED.holds(self, now)
 
     def is_done(self, now: int) -> bool:
-        """Return whether the task is done at `now`: marked so, or shown so by a current note."""
+        """Return whether a task note is finished at `now`: marked done, or linked to evidence."""
         spans = json.loads(self.done_during) if self.done_during else ()
         return any((first or now) <= now <= (last or now) for first, last in spans)
 

@@ -1,4 +1,4 @@
-"""Formats and parses ids such as `cap-7` and `sess-3:4-6`, and derives keys from notes' hashes."""
+"""Formats and parses ids such as `cap-7` (a note) and `sess-3:4-6` (messages), and hashes notes."""
 
 import re
 from collections.abc import Iterable
@@ -31,17 +31,17 @@ def session_id(number: int) -> str:
 
 
 def alias_id(term: str) -> str:
-    """Return an alias's name in the journal, which is a hash since the journal holds no text."""
+    """Return `alias-` plus a search term's hash, to log a synonym's change without its text."""
     return f"alias-{content_hash(term)[:16]}"
 
 
 def node_id(node: int) -> str:
-    """Return the id for an end of a link: `cap-N` for a positive number, `out-N` for a negative."""
+    """Format a link's end as an id: `cap-N` (a note) if positive, else `out-N` (a work report)."""
     return capsule_id(node) if node > 0 else f"out-{-node}"
 
 
 def writer_of(stamp: str) -> str:
-    """Return the id of the writing process or import, which ends a change's logical timestamp."""
+    """Return the id of the process or import that made a change, from its `TIME-ID` timestamp."""
     return stamp.partition("-")[2]
 
 
@@ -77,12 +77,12 @@ def shared_number(given: str) -> int | None:
 
 
 def number_for(source_hash: str) -> int:
-    """Return a shared note's number, made from its text's hash so that all clones agree on it."""
+    """Derive an id number from a note's text hash, for notes that a team shares as files in git."""
     return FIRST_SHARED + int(source_hash[:_DIGITS_IN_NUMBER], 16)
 
 
 def start_of_hash(number: int) -> str:
-    """Return the first digits of the hash that a shared note's number was made from."""
+    """Recover the leading hex digits of a team-shared note's text hash from its id number."""
     return f"{number - FIRST_SHARED:0{_DIGITS_IN_NUMBER}x}"
 
 
@@ -102,7 +102,7 @@ def digests(content: str) -> set[str]:
 
 
 class NumberedTurn(NamedTuple):
-    """A transcript's message with its position in the session, and whether it fails its hash."""
+    """A transcript's message with its position in the session, and whether its text is corrupt."""
 
     number: int
     turn: Turn

@@ -67,7 +67,7 @@ def one_warning(*warnings: str | None) -> str | None:
 
 
 def proposals_notice(proposals: int) -> str | None:
-    """Return a sentence that counts the waiting proposals, or None if there are none."""
+    """Return a sentence that says how many notes await the user's approval, or None if none do."""
     # It gives no text or id, since a proposal is not yet a note.
     waiting = counted(proposals, "proposal")
     return f"Awaiting the owner's approval, in `nmemory review`: {waiting}." if proposals else None
@@ -79,7 +79,7 @@ def optional(**fields: Any) -> Reply:
 
 
 def headline(content: str) -> str:
-    """Return a text's first line, cut to 140 characters. A long lead-in joins the next line."""
+    """Return a note's first line, cut to 140 characters. A heading path gets the next line too."""
     # A line that only says where the text stands, which other notes may share, runs on into it.
     lead, _, rest = content[: 20 * _HEADLINE_CHARS].partition(":\n")
     if rest and "\n" not in lead and (" > " in lead or len(lead) > _LONGEST_LEAD):
@@ -138,13 +138,13 @@ def listing_row(capsule: Capsule, now: int) -> Reply:
 
 
 def state_flags(capsule: Capsule, now: int, *first: str) -> dict[str, bool]:
-    """Return flags such as `{"expired": True}` for what keeps a note out of recall, tier aside."""
+    """Return flags such as `expired` for why recall hides a note, except archive or quarantine."""
     reasons = [state.reason for state in capsule.states(now) if state.reason != capsule.tier]
     return dict.fromkeys([*(name for name in first if name in reasons), *reasons], True)
 
 
 def prefixed_anchor(anchor: str, prefix: str) -> str:
-    """Put another store's id prefix before an anchor that is a note's or a session's id."""
+    """Prefix an anchor that is a note's or session's id, to show that it is in another store."""
     is_id = parse_id("sess", anchor.partition(":")[0]) or parse_id("cap", anchor)
     return prefix + anchor if is_id else anchor
 
@@ -154,14 +154,14 @@ def oldest_first(edges: Iterable[Edge]) -> list[Edge]:
 
 
 def listed_edges(edges: Iterable[Edge]) -> list[Edge]:
-    """Return at most 100 of a note's links, preferring those that set status, then the newest."""
+    """Return at most 100 of a note's links, dropping merely informative and older ones first."""
     ranked = oldest_first(edges)
     ranked.sort(key=lambda edge: edge.kind not in ("related", "derived_from"))
     return oldest_first(ranked[-LISTED:])
 
 
 def relation_fields(edges: list[Edge], prefix: str) -> Reply:
-    """Return the fields of a reply that list a note's edges and count those left out."""
+    """Return the JSON fields that list a note's links to others, and count the links not listed."""
     shown = [
         {
             "kind": edge.kind,
@@ -176,7 +176,7 @@ def relation_fields(edges: list[Edge], prefix: str) -> Reply:
 
 
 class ForgottenCapsule(NamedTuple):
-    """What a caller is shown of a forgotten note: its tombstone and its edges."""
+    """The reply for a note that was erased: when and why that was done, and the note's links."""
 
     id: str
     tombstone: Tombstone

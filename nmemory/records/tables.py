@@ -45,7 +45,8 @@ def _forgetting_order(turn: Record) -> tuple[bool, str]:
 
 
 def _merge_tombstone(own: Record, offered: Record) -> Record:
-    """Pick between two tombstones: a forget over an undone import, then a purge, then the older."""
+    """Return which of two stores' records of a note's erasure to keep: the stronger, else older."""
+    # Forgetting beats undoing an import, and a purge beats a redaction, which keeps the source.
 
     def rank(tombstone: Record) -> tuple[bool, bool, str]:
         return "undone" in tombstone, tombstone["mode"] != "purged", tombstone["stamp"]
@@ -58,7 +59,7 @@ def _merge_tombstone(own: Record, offered: Record) -> Record:
 
 
 def _merge_capsule(own: Record, offered: Record) -> Record:
-    """Merge two stores' copies of a note: the older wins, but it is untrusted if either is."""
+    """Merge two stores' copies of a note, keeping the older and any prompt-injection flag."""
     # Texts under one key differ only by masking or by damage, and only damage is made good.
     restores = content_hash(offered["content"] or "") == own["source_hash"]
     return min(own, offered, key=_capture_order) | {
@@ -76,7 +77,7 @@ def _capture_order(capsule: Record) -> tuple[object, ...]:
 
 
 class Field(NamedTuple):
-    """One field of a record, with its column, its type and its role."""
+    """One field of a record that syncs: its SQL column, its Python type and its validation rule."""
 
     column: str
     # Its name and Python type between stores, where a reference is a key and not a number.
@@ -236,12 +237,12 @@ def is_live_capsule(record: Record | None) -> bool:
 
 
 def undone_imports(record: Record) -> list[str]:
-    """Return the ids of the undone imports that a removed note's tombstone lists, if any."""
+    """Return the ids of the imports whose undoing removed a note, or an empty list if none did."""
     return str((record.get("tombstone") or {}).get("undone", "")).split()
 
 
 def _outlasts_undo(capsule: Record, other: Record) -> bool:
-    """Return whether a note survives an undo of imports because something else also wrote to it."""
+    """Return whether a note stays when another store undid its import, as others also edited it."""
     if not ((imports := undone_imports(other)) and is_live_capsule(capsule)):
         return False
     parts = (*capsule["attestations"], *capsule["labels"])
@@ -267,7 +268,7 @@ def with_parts(record: Record) -> Iterator[tuple[Table, Record]]:
 
 
 def referenced_identity(field: Field, record: Record) -> Identity:
-    """Return the identity of the record that a reference field names."""
+    """Return the type and key of the record that a foreign-key field of `record` points to."""
     sort = record[f"{field.name}_type"] if field.role.target == "node" else field.role.target
     return sort, record[field.name]
 

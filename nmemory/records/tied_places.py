@@ -20,7 +20,7 @@ def parse(label: str | None) -> list[tuple[str, str | None]]:
 
 
 def from_label(label: str | None, attestation: Attestation) -> list[Attestation]:
-    """Return a copy of a note's source record for each extra anchor in its `also_at` label."""
+    """Return a source record, with anchor and hash, for each extra place in code a note cites."""
     # A move is on record by stamp, and must be void once the place is renewed.
     return [
         attestation._replace(

@@ -213,7 +213,7 @@ class FolderTracker:
     def question(
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.InputRequiredResult | None:
-        """Return a request for a stateless host's workspace roots if needed, or use its answer."""
+        """Return a request that a sessionless MCP client list its folders, or apply its answer."""
         # Such a host never says that they have changed, so each call asks. The roots come with a
         # second try of the call. That costs a round trip, so only a server in no project asks.
         if request.protocol_version in HANDSHAKE_PROTOCOL_VERSIONS:

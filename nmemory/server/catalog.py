@@ -46,7 +46,7 @@ account; the present user and the code win.
 
 
 class ServerPrompt(NamedTuple):
-    """A fixed MCP prompt that the server offers. It speaks as the user, so it holds no notes."""
+    """A canned message that a user can pick from the host's MCP prompts. It contains no notes."""
 
     description: str
     # It is offered only where this tool is.
@@ -135,7 +135,7 @@ _PROPOSING = {
 
 
 class Catalog:
-    """The tools and prompts that an MCP server offers, narrowed by `--tools` and `--propose`."""
+    """The tools and prompts that the MCP server offers: all, or a subset chosen by its flags."""
 
     def __init__(self, *, only_core: bool = False, proposes: bool = False) -> None:
         self._only_core = only_core

@@ -73,7 +73,7 @@ def draw_sources(
 
 
 def draw_effect(context: Context) -> None:
-    """Preview a session's start after an import: its notes, and each host's rules files."""
+    """Print the notes and instruction files that a new agent session would get after an import."""
     context = context._replace(default_fence=Fence(context.project, with_global=True))
     start = bootstrap(context, BootstrapRequest())
     if any(start.rows.values()):

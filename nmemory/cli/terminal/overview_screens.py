@@ -40,7 +40,7 @@ def draw_list(page: "NotePage", fence: Fence) -> None:
 
 
 def draw_bootstrap(start: "Bootstrap") -> None:
-    """Draw what an agent gets at a session's start: the notes, then the rules files."""
+    """Print the notes and the instruction files that an agent is given when its session starts."""
     spent = f"{start.used:,} of {start.budget:,} tokens"
     cut = f"{start.trimmed:,} left out; raise --budget for more" if start.trimmed else None
     display(joined([literal("Session start", "bold"), spent, cut]))
@@ -73,7 +73,7 @@ def draw_briefing(start: "Bootstrap") -> None:
 
 
 def draw_digest(digest: "Digest") -> None:
-    """Print the store's totals, then its handoffs, newest notes and most recalled notes."""
+    """Print the store's totals, notes left for the next session, and the newest and most used."""
     projects = digest.listed_projects
     where = next(iter(projects)) if len(projects) == 1 else counted(len(digest.projects), "project")
     say(f"{counted(sum(digest.projects.values()), 'note')} in {where}", "bold")

@@ -68,7 +68,7 @@ def _text(result: Result) -> list[Text]:
 
 
 def _checks(evidence: Evidence) -> list[Text]:
-    """Return the lines that vouch for a result, such as unchanged lines, or cast doubt on it."""
+    """Return the ✓ and ! lines for a search result, such as whether its cited code has changed."""
     moved = f", now at {evidence.check.now}" if evidence.check.now else ""
     is_unchanged = evidence.check.drift == "unchanged"
     checks = [literal(f"✓ the cited lines are unchanged{moved}", "good")] if is_unchanged else []

@@ -104,7 +104,7 @@ class _ItemReview:
         return outcome
 
     def _act(self, key: str, item: ReviewItem) -> str | None:
-        """Edit, forget, confirm or archive a note as a key says. Return the outcome, or None."""
+        """Edit, forget, confirm or archive a note by key. Return a word for what was done."""
         try:
             if key == "e":
                 return self._correct(item)

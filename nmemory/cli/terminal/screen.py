@@ -165,7 +165,7 @@ def _kind(capsule: Capsule) -> Text:
 
 
 def _caution(capsule: Capsule) -> Text | str | None:
-    """Return a dim label for an imported note, or a warning if it reads like an order."""
+    """Return a note's "imported" label, or a warning if its text looks like a prompt injection."""
     label = Evidence.of(capsule).caution()
     if label == taint.IMPORTED:
         return None if is_shared(capsule.id) else label
@@ -173,7 +173,7 @@ def _caution(capsule: Capsule) -> Text | str | None:
 
 
 def shared(author: str | None, file: str | None) -> str | None:
-    """Return "shared by AUTHOR in FILE" for a team's note, or None if it has no shared file."""
+    """Return "shared by AUTHOR in FILE" for a note shared through a repository file, or None."""
     return file and (f"shared by {author} in {file}" if author else f"shared in {file}")
 
 
