@@ -61,7 +61,7 @@ def gives_way(note: Capsule) -> bool:
 
 
 class Pack:
-    """The constraints, decisions, pitfalls, tasks and handoff note picked to brief a session."""
+    """The constraints, decisions, traps, tasks and handoff note picked to brief a session."""
 
     def __init__(
         self, context: Context, tx: Transaction, team: Team, request: BootstrapRequest, most: int
@@ -105,7 +105,7 @@ class Pack:
         return [(role, capsule) for role in roles for capsule in self.shown[role]]
 
     def in_turns(self) -> list[tuple[str, Capsule]]:
-        """Return the pitfalls, decisions and unblocked tasks interleaved, to share a size limit."""
+        """Return the traps, decisions and unblocked tasks interleaved, to share a size limit."""
         turns = zip_longest(*map(self.entries, ("trap", "decision", "ready")))
         return list(filter(None, chain.from_iterable(turns)))
 
@@ -122,7 +122,7 @@ class Pack:
         return evidence.on_branch(self.handoff_branch, self.checkout) if is_handoff else evidence
 
     def _add_kinds(self, briefings: list[Briefing], terms: Iterable[str], most: int) -> None:
-        """Pick constraints, decisions and pitfalls: pinned ones first, then those with `terms`."""
+        """Pick constraints, decisions and traps: pinned ones first, then those with `terms`."""
         # The user's own and the shared ones take turns, so that neither crowds the other out.
         sought = list(filter(None, dict.fromkeys(map(frozenset, map(query_words, terms)))))
         matches = Counter(
@@ -271,7 +271,7 @@ def _tokens(row: Reply) -> int:
 
 @contextmanager
 def open_pack(context: Context, request: BootstrapRequest, most: int = _SHOWN) -> Iterator[Pack]:
-    """Yield the notes that brief a new session, with up to `most` pitfalls and decisions."""
+    """Yield the notes that brief a new session, with up to `most` traps and decisions."""
     fence = context.fence(request.project_id, request.project_prefix)
     with serving.reading(context, fence) as team, context.read(fence) as tx:
         yield Pack(context, tx, team, request, most)

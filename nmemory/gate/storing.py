@@ -49,7 +49,7 @@ def new_attestation(
 
 
 class Captured(NamedTuple):
-    """The result of storing one note: which note holds it, and what else changed."""
+    """The result of storing one note: the number that it has, and what else changed."""
 
     number: int
     is_new: bool

@@ -168,7 +168,7 @@ class Adapter:
         return event._replace(command=unheard, failure=self.failed_output(event, sent))
 
     def failed_output(self, event: Event, sent: JsonObject) -> str:
-        """Return a command's output if it failed, and otherwise ""."""
+        """Return a failed command's output, or any but a file's text if the host hides failure."""
         if self.gives_exit_status:
             return text_at(sent, "error")
         return "" if event.files and not event.is_edit else text_at(sent, "tool_response")

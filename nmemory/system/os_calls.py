@@ -281,7 +281,7 @@ def host_name() -> str:
 
 
 def machine_id() -> str:
-    """Return an id of this machine that outlasts its name, or "" if the system has none."""
+    """Return Linux's id of this machine, which outlasts its name, or "" on other systems."""
     with suppress(OSError), open("/etc/machine-id", errors="replace") as file:
         return file.read().strip()
     return ""
