@@ -110,7 +110,7 @@ def _outcome(note: ImportedNote, replaced: dict[int, int]) -> Stored | Rejected:
 
 
 def _preview(outcome: Stored | Rejected) -> Reply:
-    """Return a dry run's row for one note: its status, anchor and headline, but no id if new."""
+    """Return a note's row in a dry run: its status, headline, place in the file and any id."""
     if isinstance(outcome, Rejected):
         return outcome.reply()
     shown = {"anchor": outcome.admitted.anchor, "headline": headline(outcome.admitted.content)}

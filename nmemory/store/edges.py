@@ -52,7 +52,7 @@ def sources(tx: Transaction, kind: EdgeKind, to_id: int) -> list[int]:
 def sources_by_target(
     tx: Transaction, kind: EdgeKind, to_ids: Sequence[int]
 ) -> dict[int, list[int]]:
-    """Map each of these notes to the ids of the records with an unretracted `kind` link to it."""
+    """Map each note to the records whose link of this kind to it passes `IN_FORCE`."""
     sql = f"""SELECT to_id, from_id FROM edges e
         WHERE to_id IN {IDS} AND kind = :kind AND {IN_FORCE} ORDER BY 2"""
     by_target: dict[int, list[int]] = {to_id: [] for to_id in to_ids}

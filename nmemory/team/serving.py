@@ -52,7 +52,7 @@ class SharedNotes:
         return Checkout(self.roots, self.tx)
 
     def compared(self, result: "Evidence", own: Transaction, now: int) -> "Evidence":
-        """Add to a user's note the ids of the team's notes that conflict with it, or vice versa."""
+        """Return a copy of a result that names conflicting notes on the other side, own or team."""
         from nmemory.store import conflicts
 
         if not (capsule := result.capsule):

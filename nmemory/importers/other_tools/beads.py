@@ -117,7 +117,7 @@ def _blockers(issues: dict[str, _Issue]) -> dict[str, list[str]]:
 
 
 def _is_work(issue: _Issue, is_blocked: bool) -> bool:
-    """Return whether an issue is a task: open, under way, or "blocked" with a real blocker."""
+    """Return whether an issue is open, under way or blocked, and is of a type that is work."""
     is_open = issue.status in ("open", *_UNDER_WAY) or (issue.status == "blocked" and is_blocked)
     return is_open and issue.issue_type not in _NO_WORK
 
