@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from tests import needs
 
@@ -74,9 +75,13 @@ def python(*arguments):
     command = [FOLDER / "python", *arguments]
     # Wine lacks git and others, so there a missing program is a skip even under ./tests/run.
     env = os.environ | {"SKIP_NO_TEST": ""}
-    return subprocess.run(
-        command, cwd=ROOT, env=env, input="", capture_output=True, text=True, errors="replace"
-    )
+    # Not pipes: a service that Wine starts meanwhile would inherit them, and never close them.
+    with TemporaryFile("w+", errors="replace") as out, TemporaryFile("w+", errors="replace") as err:
+        done = subprocess.run(command, cwd=ROOT, env=env, input=b"", stdout=out, stderr=err)
+        out.seek(0)
+        err.seek(0)
+        done.stdout, done.stderr = out.read(), err.read()
+    return done
 
 
 def pytest(*arguments):
