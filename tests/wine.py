@@ -10,7 +10,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from tests import needs
 
@@ -75,13 +74,18 @@ def python(*arguments):
     command = [FOLDER / "python", *arguments]
     # Wine lacks git and others, so there a missing program is a skip even under ./tests/run.
     env = os.environ | {"SKIP_NO_TEST": ""}
-    # Not pipes: a service that Wine starts meanwhile would inherit them, and never close them.
-    with TemporaryFile("w+", errors="replace") as out, TemporaryFile("w+", errors="replace") as err:
-        done = subprocess.run(command, cwd=ROOT, env=env, input=b"", stdout=out, stderr=err)
-        out.seek(0)
-        err.seek(0)
-        done.stdout, done.stderr = out.read(), err.read()
-    return done
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=ROOT, env=env, **pipes) as process:
+        output = None
+        while output is None:
+            has_ended = process.poll() is not None
+            try:
+                output = process.communicate(timeout=2)
+            except subprocess.TimeoutExpired as waiting:
+                # A service that Wine started meanwhile has the pipes too, and never closes them.
+                output = (waiting.stdout, waiting.stderr) if has_ended else None
+    texts = ((data or b"").decode(errors="replace").replace("\r\n", "\n") for data in output)
+    return subprocess.CompletedProcess(command, process.returncode, *texts)
 
 
 def pytest(*arguments):
