@@ -14,7 +14,7 @@ from nmemory.records.ids import capsule_id, is_shared
 from nmemory.records.replies import counted
 from nmemory.render import frame
 from nmemory.render.briefing import lines_of
-from nmemory.store import capsules, fence_sql, hook_history, imported_files, listing
+from nmemory.store import capsules, fence_sql, hook_history, imported_files, listing, paths
 from nmemory.store.transaction import Transaction
 from nmemory.system.os_calls import join_command
 
@@ -107,10 +107,12 @@ def _notice(context: Context, pack: Pack, host: Adapter) -> str:
 
 def _to_settle(context: Context, pack: Pack, shown: set[int]) -> tuple[list[Capsule], str]:
     """Return a few notes whose cited lines have changed, and a request to check them."""
-    cited = sorted({row[0] for row in listing.cited_files(pack.tx, context.project, pack.now)})
+    places = listing.cited_files(pack.tx, context.project, pack.now, _MOST_CHECKED + 1)
+    cited = sorted({row[0] for row in places})
     newest = capsules.load(pack.tx, reversed(cited[-_MOST_CHECKED:]))
     briefed = [note for _, note in pack.entries("constraint", "next action", "trap", "decision")]
-    drifted = []
+    tied, drifted = {row[0] for row in paths.tied(pack.tx, (note.id for note in briefed))}, []
+    briefed = [note for note in briefed if note.attestation.fingerprint or note.id in tied]
     for note in dict.fromkeys(briefed + newest):
         is_own = note.attestation.origin != "import" and not is_shared(note.id)
         if is_own and not (note.corrupt or note.is_done(pack.now) or note.id in context.withheld):
@@ -129,9 +131,9 @@ def _what_changed(note: Capsule, pack: Pack) -> str:
     """Return a note's id with a `git diff` command that shows how its cited files changed."""
     attestation, parts = note.attestation, []
     places = (attestation, *pack.check(note).changed_ties)
-    paths = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)
-    if attestation.commit and any(paths):
-        command = join_command(["git", "diff", attestation.commit[:10], "--", *filter(None, paths)])
+    files = dict.fromkeys(cited_path(place.anchor, place.fingerprint) for place in places)
+    if attestation.commit and any(files):
+        command = join_command(["git", "diff", attestation.commit[:10], "--", *filter(None, files)])
         parts.append(f"see {frame.quoted(command, _LONGEST_TO_SETTLE)}")
     if attestation.branch and attestation.branch != pack.checkout.branch:
         parts.append(f"noted on the branch {frame.named(attestation.branch)}")

@@ -149,12 +149,16 @@ def tag_counts(tx: Transaction, fence: Fence, now: int) -> Counter[str]:
     return Counter(fold(tag) for label in labelled for tag in json.loads(label or "[]"))
 
 
-def cited_files(tx: Transaction, project: str, now: int) -> list[tuple[int, str, str | None]]:
+def cited_files(
+    tx: Transaction, project: str, now: int, most: int = -1
+) -> list[tuple[int, str, str | None]]:
     """Return the number, anchor and fingerprint of each place that the latest notes cite."""
-    sql = f"""SELECT s.id, a.anchor, iif(a.anchor_session IS NULL, a.fingerprint, NULL) FROM (
-            SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}
-        ) s CROSS JOIN attestations a ON a.id = s.attestation WHERE {ELIGIBLE}"""
-    current = tx.rows(sql, project=project, now=now)
+    sql = f"""SELECT s.id, a.anchor, iif(a.anchor_session IS NULL, a.fingerprint, NULL) AS cited
+        FROM (SELECT * FROM state WHERE project = :project ORDER BY id DESC LIMIT {_LATEST}) s
+        CROSS JOIN attestations a ON a.id = s.attestation WHERE {ELIGIBLE} AND (cited IS NOT NULL
+            OR EXISTS (SELECT 1 FROM labels WHERE capsule = s.id AND name = 'also_at'))
+        ORDER BY s.id DESC LIMIT :most"""
+    current = tx.rows(sql, project=project, now=now, most=most)
     return [row for row in current if row[2]] + paths.tied(tx, (row[0] for row in current))
 
 
