@@ -7,7 +7,7 @@ import argparse
 import shutil
 import sqlite3
 import statistics
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,7 +41,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000)
     size = parser.parse_args().size
-    with TemporaryDirectory() as name:
+    # Inside a repository, every verb would be confined to that repository's project.
+    with TemporaryDirectory() as name, chdir(name):
         ours, theirs = Path(name, "ours.sqlite3"), Path(name, "theirs.sqlite3")
         fill(ours, size)
         back_up(ours, theirs)

@@ -8,7 +8,7 @@ import os
 import random
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 
 import orjson
@@ -70,7 +70,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Measure recall by path.")
     parser.add_argument("--size", type=int, default=100_000, help="how many capsules")
     size = parser.parse_args().size
-    with tempfile.TemporaryDirectory() as name:
+    # Inside a repository, every verb would be confined to that repository's project.
+    with tempfile.TemporaryDirectory() as name, chdir(name):
         os.environ["NMEMORY_ANCHOR_ROOT"] = name
         db = Path(name, "store.sqlite3")
         paths = fill(size, Path(name), db)
