@@ -27,7 +27,8 @@ def test_version_and_help_go_to_stdout_and_make_no_store(sandbox):
 
 
 def test_help_groups_the_verbs(sandbox):
-    groups = dict(re.findall(r"(?m)^(.+):\n((?:  [a-z].*\n)+)", sandbox.run("--help").out))
+    shown = sandbox.run("--help").out.replace("\r\n", "\n")
+    groups = dict(re.findall(r"(?m)^(.+):\n((?:  [a-z].*\n)+)", shown))
     del groups["examples"]
     assert list(groups) == ["everyday", "looking after notes", "moving notes", "set-up"]
     assert re.findall(r"(?m)^  (\S+)", "".join(groups.values())) == list(VERBS)
