@@ -70,8 +70,8 @@ def _share(context: Context, ids: list[str]) -> None:
         for kept in result.kept:
             warn(f"{name} supersedes what {kept} said before it was edited. Delete it if need be.")
     top, paths = sharing.require_repository(context).root, [result.path for result in results]
-    for note in sharing.check_all(top).notes:
-        if note.path in paths and note.check.warning:
+    for note in sharing.check_all(top, sorted(set(map(os.path.basename, paths)))).notes:
+        if note.check.warning:
             warn(f"{note.path}: {note.check.warning}, so `nmemory share --check` will fail.")
     with debug.ignoring(NMemoryError):
         for path in sorted(Git(top, context.environ).ignored(paths)):

@@ -100,7 +100,8 @@ class TeamIndex:
         tx.insert_many("files", [file._asdict() for file in files])
         meta.put(tx, "state", json.dumps(state))
         tx.run("COMMIT")
-        tx.run("VACUUM")
+        if tx.forgot_capsules:
+            tx.run("VACUUM")
         assert self._connection
         new_file = scratch.partial_file(self._path, self._store)
         with debug.ignoring(OSError, sqlite3.Error), new_file as partial:
@@ -141,6 +142,7 @@ def remove(tx: Transaction, numbers: Iterable[int]) -> None:
         # A note that the team has deleted must leave the file's bytes too.
         index.scrub(tx)
         index.scrub(tx, "wording_search")
+        tx.forgot_capsules = True
 
 
 def delete_all(store: str, clone: str = "") -> None:

@@ -300,11 +300,11 @@ class AnchorReport(NamedTuple):
         return self.outdated + len(self.skipped)
 
 
-def check_all(top: str) -> AnchorReport:
-    """Check the anchors of every shared note in a checkout. This needs no store."""
+def check_all(top: str, only: Sequence[str] = ()) -> AnchorReport:
+    """Check the cited lines of all shared notes in a checkout, or of the files named in `only`."""
     listing, checkout, now = shared_folder.listing(top), Checkout(_roots(top)), system_clock()
     report = AnchorReport([], listing.skipped)
-    for name in listing.files:
+    for name in only or listing.files:
         path = shared_folder.path_of(name)
         try:
             note = note_file.parse(shared_folder.read(top, name), name)
