@@ -95,7 +95,7 @@ class Tally:
 
 
 class WouldRevive(Exception):
-    """Raised to retry a merge without outdated notes that a skipped link makes look current."""
+    """Raised if outdated notes would arrive as current. The merge is then retried without them."""
 
 
 def apply(writer: Writer, offers: Iterable[Offer], tally: Tally, left_behind: set[str]) -> None:

@@ -177,7 +177,7 @@ def _push_local(context: Context, path: str, shown: str) -> Synced:
             message = f"{shown} is not a mirror or a store."
             raise NMemoryError("not_a_mirror", message, "Nothing was changed. Push to a new path.")
         if sort in ("mirror", "old mirror"):
-            _verified_sort(path, shown)
+            _verified_file_type(path, shown)
         pulled = None if sort == "empty" else merge_file(context, path, shown)
         with closing(Store(path, "push")) as mirror:
             return Synced(pulled, _push(context, mirror))
@@ -189,8 +189,8 @@ def _push(context: Context, mirror: Store) -> Tally:
         return merge_file(context.on(mirror), context.store.path, context.store.path)
 
 
-def _verified_sort(copy: str, shown: str) -> outside_file.Sort:
-    """Return whether a file is a store, a shared sync copy, text or empty. Raise if damaged."""
+def _verified_file_type(copy: str, shown: str) -> outside_file.Sort:
+    """Return a file's type (a store, a sync mirror, text or empty), or raise if it is damaged."""
     try:
         sort = outside_file.sort_of(copy, shown)
         if sort not in ("empty", "text"):
@@ -224,4 +224,4 @@ def _download(remote: Remote, copy: str) -> outside_file.Sort | None:
     if not itself:
         return None
     remote.download(copy)
-    return _verified_sort(copy, remote.shown)
+    return _verified_file_type(copy, remote.shown)

@@ -111,8 +111,9 @@ def _to_settle(context: Context, pack: Pack, shown: set[int]) -> tuple[list[Caps
     cited = sorted({row[0] for row in places})
     newest = capsules.load(pack.tx, reversed(cited[-_MOST_CHECKED:]))
     briefed = [note for _, note in pack.entries("constraint", "next action", "trap", "decision")]
-    tied, drifted = {row[0] for row in paths.tied(pack.tx, (note.id for note in briefed))}, []
+    tied = {row[0] for row in paths.tied(pack.tx, (note.id for note in briefed))}
     briefed = [note for note in briefed if note.attestation.fingerprint or note.id in tied]
+    drifted = []
     for note in dict.fromkeys(briefed + newest):
         is_own = note.attestation.origin != "import" and not is_shared(note.id)
         if is_own and not (note.corrupt or note.is_done(pack.now) or note.id in context.withheld):

@@ -27,7 +27,7 @@ _PATIENCE_SECONDS = 0.2
 def catch_up(
     context: Context, due: list[Located], grown: list[GrownFolder], has_time: Callable[[str], bool]
 ) -> list[Located]:
-    """Import and return changed or new Markdown files while time lasts, agent rules first."""
+    """Import changed and new Markdown files until time runs out, and return those it imported."""
     files, done = due + _follow_new_files(context, grown), []
     store, patience = context.store, context.store.patience
     store.patience = min(patience, _PATIENCE_SECONDS)
